@@ -20,26 +20,25 @@ import (
 )
 
 func main() {
-	dir := flag.String("data-dir", "", "folder for the data")
-	client := flag.String("client", "", "host:port for clients")
-	peer := flag.String("peer", "", "host:port for peers, which etcd needs even when alone")
+	dir := flag.String("data-dir", "etcd", "folder for the data")
+	socket := flag.String("socket", "etcd.sock", "Unix socket for clients")
 	flag.Parse()
-	if err := run(*dir, *client, *peer); err != nil {
+	if err := run(*dir, *socket); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(dir, client, peer string) error {
+func run(dir, socket string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	clients := []url.URL{{Scheme: "http", Host: client}}
-	peers := []url.URL{{Scheme: "http", Host: peer}}
 	cfg := embed.NewConfig()
 	cfg.Dir = dir
-	cfg.ListenClientUrls, cfg.AdvertiseClientUrls = clients, clients
-	cfg.ListenPeerUrls, cfg.AdvertisePeerUrls = peers, peers
-	cfg.InitialCluster = cfg.InitialClusterFromName(cfg.Name)
+	// With no TCP port, one cluster cannot reach another's etcd by mistake, and
+	// the folder's permissions stand in for authentication.
+	cfg.ListenClientUrls = []url.URL{{Scheme: "unix", Path: socket}}
+	cfg.ListenPeerUrls = nil
+	cfg.EnableGRPCGateway = false
 	cfg.LogLevel = "error"
 	cfg.UnsafeNoFsync = true
 	cfg.TickMs, cfg.ElectionMs = 20, 100
