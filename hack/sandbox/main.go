@@ -9,12 +9,11 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/fitout-dev/fitout/internal/testcluster"
 )
 
-const welcome = `The sandbox is up after %s. Its control plane is real. Its %d nodes are simulated:
+const welcome = `The sandbox is up. Its control plane is real. Its %d nodes are simulated:
 pods become ready, but no container runs. In another terminal:
 
   export KUBECONFIG=%q
@@ -34,29 +33,24 @@ func main() {
 	opts := testcluster.Options{Log: os.Stderr}
 	flag.StringVar(&opts.Dir, "dir", ".sandbox", "folder for the kubeconfig, data and logs")
 	flag.IntVar(&opts.Nodes, "nodes", 3, "number of simulated nodes")
-	installOnly := flag.Bool("install", false, "only install the control plane's programs")
 	flag.Parse()
 	if opts.Nodes < 1 {
 		log.Fatal("-nodes must be at least 1")
 	}
-	if err := run(opts, *installOnly); err != nil {
+	if err := run(opts); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(opts testcluster.Options, installOnly bool) error {
+func run(opts testcluster.Options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if err := testcluster.Install(ctx, opts.Log); err != nil || installOnly {
-		return err
-	}
 
-	start := time.Now()
 	cluster, err := testcluster.Start(ctx, opts)
 	if err != nil {
 		return err
 	}
-	fmt.Printf(welcome, time.Since(start).Round(100*time.Millisecond), opts.Nodes, cluster.Kubeconfig, cluster.Dir)
+	fmt.Printf(welcome, opts.Nodes, cluster.Kubeconfig, cluster.Dir)
 	<-ctx.Done()
 	return cluster.Stop()
 }
