@@ -13,8 +13,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -161,6 +163,19 @@ func (c *Cluster) SetNodeDown(ctx context.Context, name string, down bool) error
 		return errors.New("an APIOnly cluster has no nodes")
 	}
 	return c.nodes.SetDown(ctx, name, down)
+}
+
+// Command returns a command, such as fitout or kubectl, that sees this cluster
+// and no other. It has a home folder of its own, so it neither reads the user's
+// settings nor fills the user's caches.
+func (c *Cluster) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	home := filepath.Join(c.Dir, "home")
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "KUBE") || strings.HasPrefix(variable, "XDG_")
+	})
+	cmd.Env = append(cmd.Env, "KUBECONFIG="+c.Kubeconfig, "HOME="+home)
+	return cmd
 }
 
 // Install fetches or builds what Start needs, so that the wait need not count

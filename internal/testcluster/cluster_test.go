@@ -41,6 +41,16 @@ func TestKubeconfigConnects(t *testing.T) {
 	}
 }
 
+func TestCommandSeesOnlyThisCluster(t *testing.T) {
+	t.Setenv("KUBECONFIG", "the-users-own")
+	t.Setenv("KUBECACHEDIR", "the-users-own")
+	got, err := shared.Command(t.Context(), "/bin/sh", "-c", `echo "$KUBECONFIG,$KUBECACHEDIR,$HOME"`).Output()
+	check(t, err)
+	if want := shared.Kubeconfig + ",," + filepath.Join(shared.Dir, "home") + "\n"; string(got) != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 // With too old an etcd the server refuses to stream a list, and informers fall
 // back in silence to a path that real clusters do not take.
 func TestListsCanBeStreamed(t *testing.T) {
