@@ -19,6 +19,16 @@ const (
 	MaxValues = 5_000_000
 )
 
+// A LimitError says that input is too large, as opposed to malformed.
+type LimitError string
+
+func (e LimitError) Error() string { return string(e) }
+
+// Limitf formats a [LimitError].
+func Limitf(format string, args ...any) error {
+	return LimitError(fmt.Sprintf(format, args...))
+}
+
 // A Budget counts what one source has used of the limits. The zero value is
 // ready to use, from any number of goroutines.
 type Budget struct {
@@ -28,10 +38,10 @@ type Budget struct {
 // Spend records the use of bytes and values, and fails once either is used up.
 func (b *Budget) Spend(bytes, values int) error {
 	if b.bytes.Add(int64(bytes)) > MaxTotalBytes {
-		return fmt.Errorf("the source is larger than the limit of %d MiB; split it", MaxTotalBytes>>20)
+		return Limitf("the source is larger than the limit of %d MiB; split it", MaxTotalBytes>>20)
 	}
 	if b.values.Add(int64(values)) > MaxValues {
-		return fmt.Errorf("the source has more than the limit of %d values; split it", MaxValues)
+		return Limitf("the source has more than the limit of %d values; split it", MaxValues)
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func (b *Budget) Read(name string, r io.Reader) (File, error) {
 		return File{}, PathError(name, err)
 	}
 	if len(data) > MaxFileBytes {
-		return File{}, fmt.Errorf("%s: larger than the limit of %d MiB for one file; split it", name, MaxFileBytes>>20)
+		return File{}, Limitf("%s: larger than the limit of %d MiB for one file; split it", name, MaxFileBytes>>20)
 	}
 	if err := b.Spend(len(data), 0); err != nil {
 		return File{}, fmt.Errorf("%s: %w", name, err)

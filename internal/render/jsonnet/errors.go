@@ -23,22 +23,26 @@ const (
 
 // syntaxError words an error of the parser.
 func syntaxError(file string, err error) error {
-	if position, cause, ok := cutPosition(err.Error()); ok {
-		return fmt.Errorf("%s: %s", position, reword(cause))
+	if e, ok := parseSyntaxError(err.Error()); ok {
+		return fmt.Errorf("%s:%s: %s", e.file, e.lineColumn, reword(e.cause))
 	}
 	// What follows the first line of a crash is a Go stack trace.
-	cause, _, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
-	return fmt.Errorf("%s: %s", file, reword(cause))
+	cause, _, _ := strings.Cut(reword(strings.TrimSpace(err.Error())), "\n")
+	return fmt.Errorf("%s: %s", file, cause)
 }
 
-// cutPosition splits a syntax error, "file:1:2-5 cause" or "file:(1:2)-(3:4) cause".
-// One from an import arrives only as this text.
-func cutPosition(message string) (position, cause string, ok bool) {
-	m := regexp.MustCompile(`(?s)^([^\n:]+|<\w[^\n>]*>|[A-Z]:[^\n:]+):\(?(\d+:\d+)(?:-\d+|\)-\(\d+:\d+\))? (.*)`).FindStringSubmatch(message)
+type syntaxFault struct {
+	file, lineColumn, cause string
+}
+
+// parseSyntaxError splits "file:1:2-5 cause" or "file:(1:2)-(3:4) cause". The
+// syntax error of an imported file reaches us only as such text.
+func parseSyntaxError(message string) (syntaxFault, bool) {
+	m := regexp.MustCompile(`(?s)^([^\n]+?):\(?(\d+:\d+)(?:-\d+|\)-\(\d+:\d+\))? (.*)`).FindStringSubmatch(message)
 	if m == nil {
-		return "", "", false
+		return syntaxFault{}, false
 	}
-	return m[1] + ":" + m[2], m[3], true
+	return syntaxFault{file: m[1], lineColumn: m[2], cause: m[3]}, true
 }
 
 // explain words an error of evaluation: the innermost position in the user's own
@@ -51,8 +55,8 @@ func (e *evaluator) explain(file string, root ast.Node, err error) error {
 	steps := outputSteps(failure.StackTrace)
 	positions := userPositions(failure.StackTrace)
 	cause := failure.Msg
-	if position, rest, ok := cutPosition(cause); ok {
-		positions, cause = slices.Insert(positions, 0, position), rest
+	if syntax, ok := parseSyntaxError(cause); ok && e.importer.hasLoaded(syntax.file) {
+		positions, cause = slices.Insert(positions, 0, syntax.file+":"+syntax.lineColumn), syntax.cause
 	}
 	if len(positions) == 0 {
 		// Evaluation is lazy: a library's assertion runs while the output is
@@ -74,13 +78,16 @@ func (e *evaluator) explain(file string, root ast.Node, err error) error {
 // innermost first and each once.
 func userPositions(trace []gojsonnet.TraceFrame) []string {
 	type line struct {
-		file   *ast.Source
+		file   ast.DiagnosticFileName
 		number int
 	}
 	var positions []string
 	seen := make(map[line]bool)
 	for _, frame := range slices.Backward(trace) {
-		if l := (line{frame.Loc.File, frame.Loc.Begin.Line}); isUsers(frame.Loc) && !seen[l] {
+		if !isUsers(frame.Loc) {
+			continue
+		}
+		if l := (line{frame.Loc.File.DiagnosticFileName, frame.Loc.Begin.Line}); !seen[l] {
 			seen[l] = true
 			positions = append(positions, positionOf(frame.Loc))
 		}

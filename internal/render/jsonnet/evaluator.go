@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	gojsonnet "github.com/google/go-jsonnet"
 	"github.com/google/go-jsonnet/ast"
@@ -18,14 +19,16 @@ const maxCalls = 2000
 
 // An evaluator runs programs in this process, with no limit on time or memory.
 type evaluator struct {
-	vm *gojsonnet.VM
+	vm       *gojsonnet.VM
+	importer *importer
 }
 
 func newEvaluator(job Job, trace io.Writer) (*evaluator, error) {
 	vm := gojsonnet.MakeVM()
 	vm.MaxStack = maxCalls
 	vm.SetTraceOut(trace)
-	vm.Importer(newImporter(job.JPath))
+	im := newImporter(job.JPath)
+	vm.Importer(&guardingImporter{Importer: im, vm: vm, seen: make(map[string]bool)})
 	for _, native := range natives() {
 		vm.NativeFunction(native)
 	}
@@ -35,7 +38,7 @@ func newEvaluator(job Job, trace io.Writer) (*evaluator, error) {
 	if err := bind(job.TLA, vm.TLAVar, vm.TLACode, vm.TLANode); err != nil {
 		return nil, err
 	}
-	return &evaluator{vm}, nil
+	return &evaluator{vm, im}, nil
 }
 
 func bind(variables map[string]Variable, setString, setCode func(name, value string), setNode func(string, ast.Node)) error {
@@ -47,9 +50,9 @@ func bind(variables map[string]Variable, setString, setCode func(name, value str
 			setCode(name, v.Value)
 		default:
 			// Only a node remembers its file, which imports are relative to.
-			node, err := gojsonnet.SnippetToAST(v.File, v.Value)
+			node, err := parse(v.File, v.Value)
 			if err != nil {
-				return syntaxError(v.File, err)
+				return err
 			}
 			setNode(name, node)
 		}
@@ -57,10 +60,21 @@ func bind(variables map[string]Variable, setString, setCode func(name, value str
 	return nil
 }
 
-func (e *evaluator) evaluate(program input.File) (string, error) {
-	root, err := gojsonnet.SnippetToAST(program.Name, string(program.Data))
+func parse(file, code string) (ast.Node, error) {
+	root, err := gojsonnet.SnippetToAST(file, code)
 	if err != nil {
-		return "", syntaxError(program.Name, err)
+		return nil, syntaxError(file, err)
+	}
+	if strings.Contains(code, guarded) {
+		return root, guard(root)
+	}
+	return root, nil
+}
+
+func (e *evaluator) evaluate(program input.File) (string, error) {
+	root, err := parse(program.Name, string(program.Data))
+	if err != nil {
+		return "", err
 	}
 	output, err := e.vm.Evaluate(root)
 	if err != nil {

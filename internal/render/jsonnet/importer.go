@@ -69,6 +69,11 @@ func (im *importer) Import(from, path string) (contents gojsonnet.Contents, foun
 		path, strings.Join(candidates, ", "))
 }
 
+func (im *importer) hasLoaded(path string) bool {
+	_, ok := im.loaded[path]
+	return ok
+}
+
 func (im *importer) file(path string) (gojsonnet.Contents, error) {
 	if contents, ok := im.loaded[path]; ok {
 		return contents, nil

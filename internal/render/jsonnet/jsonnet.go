@@ -4,7 +4,7 @@
 // Evaluation runs in a worker: a second process of the same executable. Within
 // one process go-jsonnet cannot be cancelled or held to any amount of memory,
 // and it recurses without bound in its parser, in tailstrict calls and in
-// several built-ins, where a Go stack overflow cannot be recovered from.
+// comparisons, where a Go stack overflow cannot be recovered from.
 package jsonnet
 
 import (
@@ -48,10 +48,14 @@ type limits struct {
 	StackBytes  int
 }
 
+// defaultLimits leave a deep stack because std.format makes a tailstrict call
+// for each character of its format string.
+var defaultLimits = limits{Time: 2 * time.Minute, MemoryBytes: 2 << 30, StackBytes: 512 << 20}
+
 // Evaluate returns the JSON that each program evaluates to, by the program's
 // name. The output of std.trace goes to trace, unless that is nil.
 func Evaluate(ctx context.Context, job Job, trace io.Writer) (map[string][]byte, error) {
-	return supervise(ctx, request{job, limits{Time: 2 * time.Minute, MemoryBytes: 2 << 30, StackBytes: 512 << 20}}, trace)
+	return supervise(ctx, request{job, defaultLimits}, trace)
 }
 
 // supervise runs a worker, and words the ways in which it can end early.
@@ -61,7 +65,7 @@ func supervise(ctx context.Context, req request, trace io.Writer) (map[string][]
 	var stderr bytes.Buffer
 	cmd, replies, err := startWorker(limited, req, &stderr)
 	if err != nil {
-		return nil, errors.Join(ctx.Err(), fmt.Errorf("starting the Jsonnet evaluator: %w", err))
+		return nil, fmt.Errorf("starting the Jsonnet evaluator: %w", err)
 	}
 	outputs, failure := receive(replies, req.Job.Programs, trace)
 	exit := cmd.Wait()
@@ -83,7 +87,7 @@ func supervise(ctx context.Context, req request, trace io.Writer) (map[string][]
 		return nil, fmt.Errorf("%s: recursion or nesting is too deep; look for a tailstrict function that never returns, or a value that contains itself",
 			program)
 	case strings.Contains(crash, outOfMemory):
-		return nil, fmt.Errorf("%s: evaluation needs more than the limit of %d MiB of memory; look for a huge range, a string that keeps doubling, or YAML aliases",
+		return nil, fmt.Errorf("%s: evaluation needs more than the limit of %d MiB of memory; look for a huge range or a value that keeps doubling",
 			program, req.Limits.MemoryBytes>>20)
 	}
 	return nil, fmt.Errorf("%s: the Jsonnet evaluator stopped (%w); check that the machine has memory to spare", program, exit)

@@ -18,7 +18,7 @@ import (
 )
 
 // natives returns the functions behind kubecfg.libsonnet, under kubecfg's names
-// for them and for their parameters.
+// for them and for their parameters, and the one that guard relies on.
 func natives() []*gojsonnet.NativeFunction {
 	return []*gojsonnet.NativeFunction{
 		onStrings("parseJson", parseJSON, "json"),
@@ -29,6 +29,7 @@ func natives() []*gojsonnet.NativeFunction {
 		{Name: "manifestJson", Func: manifestJSON, Params: ast.Identifiers{"json", "indent"}},
 		{Name: "manifestYaml", Func: manifestYAML, Params: ast.Identifiers{"json"}},
 		{Name: "validateJSONSchema", Func: validateJSONSchema, Params: ast.Identifiers{"obj", "schema"}},
+		{Name: checkNative, Func: checkYAML, Params: ast.Identifiers{"str"}},
 	}
 }
 

@@ -8,10 +8,9 @@ import "regexp"
 var rewordings = []struct{ pattern, replacement string }{
 	{`(?s)\((?:STRING_\w+|VERBATIM_STRING_\w+), ".*"\)`, "a string"},
 	{`\(NUMBER, ".*"\)`, "a number"},
-	{`(?s)^(Unknown escape sequence in string literal|Unicode .*escape sequence was malformed).*`, `invalid escape sequence in a string; write \\ for a backslash`},
+	{`(?s)^.*(Unknown escape sequence in string literal|escape sequence was malformed).*`, `invalid escape sequence in a string; write \\ for a backslash`},
 	{`(?s)^.* is not a base (\d+) integer$`, "the string is not a base $1 integer"},
-	{`(?s)^(failed to parse YAML): .*yaml: (line \d+: [^\n]*)$`, "invalid YAML at $2"},
-	{`(?s)^(failed to parse YAML): .*excessive aliasing.*`, "the YAML expands too many aliases; use fewer"},
+	{`^(failed to parse YAML): [\w ]+: yaml: (line \d+: .*)$`, "$1: $2"},
 	{`(?s)^(failed to parse YAML): .*`, "$1; kubecfg.parseYaml tells the line and the cause"},
 	{`^(failed to parse JSON): invalid character '.+?' `, "$1: unexpected character "},
 	{`^(failed to parse JSON): json: cannot unmarshal number.*`, "$1: a number is too large"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -48,6 +49,8 @@ func work() error {
 	if err := gob.NewDecoder(os.Stdin).Decode(&req); err != nil {
 		return fmt.Errorf("%s is for fitout's own use; unset it: %w", workerEnv, err)
 	}
+	// Ctrl-C reaches both processes. Dying of it first would look like a crash.
+	signal.Ignore(os.Interrupt)
 	debug.SetMaxStack(req.Limits.StackBytes)
 	go quitAbove(req.Limits.MemoryBytes)
 	go quitWithParent()

@@ -22,7 +22,7 @@ const (
 	maxYAMLBytes = 16 << 20
 )
 
-var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels; flatten it", maxDepth)
+var errTooDeep = input.Limitf("nested deeper than the limit of %d levels; flatten it", maxDepth)
 
 // A Document is one value of a stream and the line on which it starts. Its
 // numbers are int64 or float64.

@@ -2,8 +2,9 @@ package manifest
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
+
+	"github.com/fitout-dev/fitout/internal/render/input"
 )
 
 const (
@@ -14,7 +15,7 @@ const (
 	byteOrderMark = "\uFEFF"
 )
 
-var errTooManyDocuments = fmt.Errorf("more than the limit of %d documents in one file; split it", maxDocuments)
+var errTooManyDocuments = input.Limitf("more than the limit of %d documents in one file; split it", maxDocuments)
 
 // A section is the text between two document markers.
 type section struct {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fitout-dev/fitout/internal/render/input"
 )
 
 // An extent is the size of a value with its aliases written out.
@@ -53,7 +55,7 @@ func (t *tree) measure(n *yaml.Node) (extent, error) {
 		case size.depth > maxDepth:
 			return extent{}, t.at(n, errTooDeep)
 		case size.bytes > maxYAMLBytes:
-			return extent{}, t.at(child, fmt.Errorf("aliases expand the document past the limit of %d MiB; use fewer", maxYAMLBytes>>20))
+			return extent{}, t.at(child, input.Limitf("aliases expand the document past the limit of %d MiB; use fewer", maxYAMLBytes>>20))
 		}
 	}
 	if n.Anchor != "" {

@@ -18,7 +18,7 @@ import (
 // an override of a merged key for a duplicate, and quotes values in its errors.
 func (s section) decodeYAML(budget *input.Budget) ([]Document, error) {
 	if len(s.text) > maxYAMLBytes {
-		return nil, &lineError{s.line, fmt.Errorf("the document is larger than the limit of %d MiB; split it with ---", maxYAMLBytes>>20)}
+		return nil, &lineError{s.line, input.Limitf("the document is larger than the limit of %d MiB; split it with ---", maxYAMLBytes>>20)}
 	}
 	roots, err := parseYAML(s.text)
 	if err != nil {

@@ -10,15 +10,18 @@ local find(value, keys, hidden) = std.foldl(
   [value],
 );
 
+// std.objectHas lists all fields on each call, which is slow on a large index.
+local has(index, key) = (index { found:: key in super }).found;
+
 // Adds o to nested maps. It avoids +:, which would cost a stack frame for each
 // object added before.
 local insert(index, keys, o) =
   local key = keys[0];
   if std.length(keys) == 1 then
-    assert !std.objectHas(index, key) : '%s %s appears twice; remove or rename one' % [o.kind, o.metadata.name];
+    assert !has(index, key) : '%s %s appears twice; remove or rename one' % [o.kind, o.metadata.name];
     index { [key]: o }
   else
-    local inner = insert(std.get(index, key, {}), keys[1:], o);
+    local inner = insert(if has(index, key) then index[key] else {}, keys[1:], o);
     assert std.isObject(inner);  // finds a duplicate now, even if nothing reads it
     index { [key]: inner };
 
