@@ -21,10 +21,10 @@ func refuseURL(path string) error {
 // refuseProjectFile recognises the files that mark another tool's project. The
 // YAML beside them is a template or a patch, and must not be applied as it is.
 func refuseProjectFile(path string) error {
-	switch name := filepath.Base(path); {
-	case name == "Chart.yaml":
+	switch filepath.Base(path) {
+	case "Chart.yaml":
 		return fmt.Errorf("%s: Helm charts are not supported; pipe the output of `helm template` to -", path)
-	case name == "Kustomization", name == "kustomization.yaml", name == "kustomization.yml":
+	case "Kustomization", "kustomization.yaml", "kustomization.yml":
 		return fmt.Errorf("%s: %s", path, kustomizeAdvice)
 	}
 	return nil

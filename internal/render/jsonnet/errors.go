@@ -64,14 +64,14 @@ func (e *evaluator) explain(file string, root ast.Node, err error) error {
 		positions = []string{e.locate(file, root, steps)}
 	}
 
-	message := positions[0] + ": " + reword(cause)
+	lines := []string{positions[0] + ": " + reword(cause)}
 	if len(steps) > 0 {
-		message += "\n  while rendering " + pathOf(steps)
+		lines = append(lines, "while rendering "+pathOf(steps))
 	}
 	for _, caller := range positions[1:min(len(positions), 1+maxCallers)] {
-		message += "\n  from " + caller
+		lines = append(lines, "from "+caller)
 	}
-	return errors.New(message)
+	return errors.New(strings.Join(lines, "\n  "))
 }
 
 // userPositions returns the lines of a trace that are in the user's own code,

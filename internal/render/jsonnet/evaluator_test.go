@@ -180,9 +180,11 @@ func TestParseYamlLimits(t *testing.T) {
 	for _, parse := range []string{"std.parseYaml", "(import 'lib.libsonnet').parse", "(import 'kubecfg.libsonnet').parseYaml"} {
 		checkFailures(t, prelude, []failure{{parse + "(large)", want}, {parse + "(bomb)", want}})
 	}
+	checkFailures(t, prelude, []failure{{`{ assert std.parseYaml(bomb) != null }`, want}})
 	// Within the limits, std.parseYaml keeps its own rules.
 	checkExamples(t, "", []example{
 		{`std.parseYaml(str='a: 1\na: &x 2\nb: *x')`, `{a: 2, b: 2}`},
 		{`std.map(std.parseYaml, ['---\n1', ''])`, `[[1], null]`},
+		{`local f(a=std.parseYaml('1')) = a; { a: 1 } + { local l = f(), assert 'a' in super, a+: super.a + l, [if false then 'b']: importbin 'x' }`, `{ a: 3 }`},
 	})
 }

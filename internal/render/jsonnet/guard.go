@@ -31,7 +31,11 @@ func guard(node ast.Node) error {
 			return err
 		}
 	}
-	for _, child := range toolutils.Children(node) {
+	children := toolutils.Children(node)
+	if object, ok := node.(*ast.DesugaredObject); ok {
+		children = append(children, object.Asserts...) // which Children leaves out
+	}
+	for _, child := range children {
 		if err := guard(child); err != nil {
 			return err
 		}

@@ -72,8 +72,8 @@ func supervise(ctx context.Context, req request, trace io.Writer) (map[string][]
 	switch {
 	case len(outputs) == len(req.Job.Programs):
 		return outputs, nil
-	case failure != nil:
-		return nil, failure
+	case failure != "":
+		return nil, errors.New(failure)
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	}
@@ -120,21 +120,20 @@ func startWorker(ctx context.Context, req request, stderr io.Writer) (*exec.Cmd,
 }
 
 // receive reads replies until the worker ends. It returns the outputs that
-// arrived, and the error of the program that failed, if one did.
-func receive(replies io.Reader, programs []input.File, trace io.Writer) (map[string][]byte, error) {
-	outputs := make(map[string][]byte, len(programs))
+// arrived, and the message of the program that failed, if one did.
+func receive(replies io.Reader, programs []input.File, trace io.Writer) (outputs map[string][]byte, failure string) {
+	outputs = make(map[string][]byte, len(programs))
 	decoder := gob.NewDecoder(replies)
-	for {
-		var r reply
-		switch ended := decoder.Decode(&r) != nil; {
-		case ended:
-			return outputs, nil
+	// However the replies break off, the worker's exit tells the cause better.
+	for r := (reply{}); decoder.Decode(&r) == nil; r = (reply{}) {
+		switch {
 		case r.Error != "":
-			return outputs, errors.New(r.Error)
+			failure = r.Error
 		case r.Output != nil:
 			outputs[programs[len(outputs)].Name] = r.Output
 		case trace != nil:
 			_, _ = trace.Write(r.Trace) // a lost trace is no reason to fail
 		}
 	}
+	return outputs, failure
 }

@@ -110,7 +110,8 @@ func decodeAll(ctx context.Context, sections []section, budget *input.Budget) ([
 func (s section) decode(budget *input.Budget) ([]Document, error) {
 	start := bytes.TrimLeft(s.text, whitespace)
 	inside := bytes.TrimLeft(start, "{["+whitespace)
-	if len(inside) == len(start) {
+	commented := bytes.HasPrefix(inside, []byte("//"))
+	if len(inside) == len(start) && !commented {
 		return s.decodeYAML(budget)
 	}
 	documents, jsonErr := s.decodeJSON(budget)
@@ -118,7 +119,10 @@ func (s section) decode(budget *input.Budget) ([]Document, error) {
 		return documents, jsonErr
 	}
 	documents, yamlErr := s.decodeYAML(budget)
-	if yamlErr != nil && bytes.HasPrefix(inside, []byte(`"`)) {
+	switch {
+	case yamlErr != nil && commented:
+		return nil, &lineError{s.line, errors.New("JSON and YAML have no // comments; remove them, or rename the file to .jsonnet")}
+	case yamlErr != nil && bytes.HasPrefix(inside, []byte(`"`)):
 		return nil, jsonErr // a quoted first key: it was meant as JSON
 	}
 	return documents, yamlErr

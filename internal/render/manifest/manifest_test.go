@@ -116,6 +116,7 @@ func TestReadErrors(t *testing.T) {
 		{"alias cycle", "a: &a\n  b: *a", "f:7: an alias is inside its own anchor"},
 		{"JSON syntax", "{\n\"a\": 1\n\"b\": \"" + secret + "\"}", "f:8: invalid JSON: unexpected character after object key:value pair"},
 		{"JSON cut short", inJSON("b") + "\n{\n\"a\": [", "f:8: invalid JSON: unexpected end"},
+		{"JSON comment", "// c\n" + inJSON("b"), "f:6: JSON and YAML have no // comments"},
 		{"JSON duplicate", `{"a": {"b": 1, "b": "` + secret + `"}}`, `f:6: duplicate field "a.b"`},
 		{"JSON number", `{"a": 1e999}`, "f:6: a number is too large"},
 		{"first of many faults", strings.Repeat("a: .nan\n---\n", 500), "f:6: the number is not finite"},
