@@ -29,7 +29,7 @@ func Unique(objects []Object) ([]Object, error) {
 	seen := make(map[ID]Object, len(objects))
 	for _, o := range objects {
 		if err := checkIdentity(o.Unstructured); err != nil {
-			return nil, o.at(err)
+			return nil, from(o.Origin, err)
 		}
 		if err := checkContent(o.Unstructured); err != nil {
 			return nil, o.Errorf("%w", err)
@@ -52,14 +52,19 @@ func Unique(objects []Object) ([]Object, error) {
 
 // Errorf returns an error that starts with the object's origin and identity.
 func (o Object) Errorf(format string, args ...any) error {
-	return o.at(fmt.Errorf("%s: %w", IDOf(o.Unstructured), fmt.Errorf(format, args...)))
+	return IDOf(o.Unstructured).Errorf(o.Origin, format, args...)
 }
 
-func (o Object) at(err error) error {
-	if o.Origin == "" {
+// Errorf returns an error that starts with the origin, if any, and the identity.
+func (id ID) Errorf(origin, format string, args ...any) error {
+	return from(origin, fmt.Errorf("%s: %w", id, fmt.Errorf(format, args...)))
+}
+
+func from(origin string, err error) error {
+	if origin == "" {
 		return err
 	}
-	return fmt.Errorf("%s: %w", o.Origin, err)
+	return fmt.Errorf("%s: %w", origin, err)
 }
 
 func checkIdentity(u *unstructured.Unstructured) error {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Map returns the map at path, not a copy, or nil if there is none.
@@ -107,4 +108,21 @@ func Uses(template map[string]any, namespace string) []ID {
 	}
 	slices.SortFunc(ids, ID.Compare)
 	return slices.Compact(ids)
+}
+
+// IsConfig reports whether a kind is one of those that [Uses] returns.
+func IsConfig(kind schema.GroupKind) bool {
+	return kind == ConfigMap || kind == Secret || kind == ServiceAccount
+}
+
+// ConfigContent returns the fields of a ConfigMap, Secret or ServiceAccount
+// that reach a pod, leaving out empty ones as the server does.
+func ConfigContent(u *unstructured.Unstructured) map[string]any {
+	content := make(map[string]any)
+	for _, key := range []string{"data", "binaryData", "imagePullSecrets", "automountServiceAccountToken"} {
+		if _, isBool := u.Object[key].(bool); isBool || len(Map(u.Object, key))+len(Maps(u.Object, key)) > 0 {
+			content[key] = u.Object[key]
+		}
+	}
+	return content
 }
