@@ -25,8 +25,10 @@ e2e: ## Run the tests that need kubectl
 demo: build ## Apply, break and repair an add-on in a throw-away cluster
 	go run ./hack/demo
 
+# Not go run, which would report Ctrl-C as a failure.
 sandbox: build ## Run a cluster to play with, until Ctrl-C
-	go run ./hack/sandbox $(ARGS)
+	go build -o bin/sandbox ./hack/sandbox
+	bin/sandbox $(ARGS)
 
 bench: build ## Time fitout beside kubectl
 	go run ./hack/bench $(ARGS)
