@@ -82,6 +82,9 @@ dropped are deleted, unless that would lose data.
 				a.out.printPlan(name, result)
 			default:
 				a.out.printSummary(fmt.Sprintf("%s, revision %d", name, result.Revision), result, time.Since(start))
+				if err != nil && cmd.Context().Err() != nil {
+					a.out.printNotice("what was written stays; apply again to finish")
+				}
 			}
 			return err
 		},

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -50,8 +51,10 @@ func Main() int {
 
 	a := &app{stdin: os.Stdin, out: newConsole(os.Stdout, os.Stderr), connection: genericclioptions.NewConfigFlags(true)}
 	root := a.rootCommand(os.Args[0])
-	err := errors.Join(root.ExecuteContext(ctx), a.out.close())
+	err, unwritten := root.ExecuteContext(ctx), a.out.close()
 	switch {
+	case unwritten != nil && (err == nil || errors.Is(err, errNo)):
+		err = unwritten
 	case err == nil:
 		return exitOK
 	case errors.Is(err, errNo):
@@ -72,9 +75,6 @@ func (a *app) rootCommand(program string) *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
-		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl fitout"}
-	}
 	a.connection.CacheDir = nil // nothing is cached
 	a.connection.AddFlags(root.PersistentFlags())
 	root.PersistentFlags().Lookup("namespace").Usage = "the namespace of objects that name none"
@@ -85,6 +85,13 @@ func (a *app) rootCommand(program string) *cobra.Command {
 		`  -n, --context, --kubeconfig and kubectl's other connection flags, and --state-namespace; see "{{.Root.DisplayName}} --help"`, 1))
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(a.renderCommand(), a.diffCommand(), a.applyCommand(), a.statusCommand(), a.deleteCommand())
+
+	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl fitout"}
+		for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
+			cmd.Example = strings.ReplaceAll(cmd.Example, " fitout ", " kubectl fitout ")
+		}
+	}
 	return root
 }
 
@@ -108,11 +115,11 @@ func (a *app) engine() (*addon.Engine, error) {
 	return addon.New(config, a.stateNamespace)
 }
 
-// completeNames completes the names of installed add-ons.
-func (a *app) completeNames(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+// completeNames completes the names of installed add-ons, but for those already given.
+func (a *app) completeNames(cmd *cobra.Command, given []string, _ string) ([]string, cobra.ShellCompDirective) {
 	var names []string
 	if engine, err := a.engine(); err == nil {
 		names, _ = engine.List(cmd.Context()) // a shell has no place for the error
 	}
-	return names, cobra.ShellCompDirectiveNoFileComp
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(given, name) }), cobra.ShellCompDirectiveNoFileComp
 }

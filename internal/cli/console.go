@@ -23,7 +23,7 @@ type console struct {
 }
 
 func newConsole(stdout, stderr *os.File) *console {
-	return &console{stdout: newStream(stdout), stderr: newStream(stderr)}
+	return &console{stdout: newStream(stdout, isTerminal(stdout)), stderr: newStream(stderr, isTerminal(stderr))}
 }
 
 // close clears what is awaited, and returns the first failure to write a result.
@@ -51,7 +51,7 @@ func (c *console) printStderr(text string) {
 // write writes to standard error, where a failure cannot be reported.
 func (c *console) write(text string) { _, _ = io.WriteString(c.stderr.file, text) }
 
-// data returns standard output for JSON and YAML, which escape what they must.
+// data returns standard output for JSON and YAML, which have their own escapes.
 func (c *console) data() io.Writer { return c.stdout.file }
 
 // traces returns a writer for a Jsonnet program's own messages.
@@ -66,7 +66,7 @@ func (w traceWriter) Write(p []byte) (int, error) {
 
 func (c *console) progress() addon.Progress {
 	return addon.Progress{
-		Changed: func(change addon.Change) { c.printStdout(c.stdout.changeLine(change)) },
+		Changed: func(change addon.Change) { c.printStdout(c.stdout.changeLine(change, done)) },
 		Waiting: c.showWaiting,
 		Noticed: c.printNotice,
 	}
@@ -77,20 +77,21 @@ func (c *console) printNotice(text string) {
 }
 
 func (c *console) printError(err error) {
-	text := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n  ")
+	lines := strings.FieldsFunc(strings.TrimSpace(err.Error()), func(r rune) bool { return r == '\n' })
+	text := strings.Join(lines, "\n  ")
 	c.printStderr(c.stderr.paint(red, "error:") + " " + c.stderr.paint(plain, text) + "\n")
 }
 
 // printPlan lists the outcomes of a dry run.
 func (c *console) printPlan(name string, result *addon.Result) {
 	for _, change := range result.Changes {
-		c.printStdout(c.stdout.changeLine(change))
+		c.printStdout(c.stdout.changeLine(change, planned))
 	}
 	c.printTally(name, result)
 }
 
 func (c *console) printTally(name string, result *addon.Result) {
-	c.printStderr(fmt.Sprintf("%s: %s (dry run)\n", c.stderr.paint(bold, name), tally(result)))
+	c.printStderr(fmt.Sprintf("%s: %s (dry run)\n", c.stderr.paint(bold, name), tally(result, planned)))
 }
 
 func (c *console) printSummary(title string, result *addon.Result, took time.Duration) {
@@ -99,5 +100,5 @@ func (c *console) printSummary(title string, result *addon.Result, took time.Dur
 	if result.Health != "" {
 		health = "; " + c.stderr.paint(healthStyle(result.Health), string(result.Health))
 	}
-	c.printStderr(fmt.Sprintf("%s: %s%s (%.1fs)\n", c.stderr.paint(bold, title), tally(result), health, took.Seconds()))
+	c.printStderr(fmt.Sprintf("%s: %s%s (%.1fs)\n", c.stderr.paint(bold, title), tally(result, done), health, took.Seconds()))
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/fitout-dev/fitout/addon"
 )
@@ -87,22 +86,24 @@ func (a *app) delete(ctx context.Context, names []string, options addon.Options,
 }
 
 func (a *app) confirm(ctx context.Context, question string) error {
-	if f, ok := a.stdin.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+	if f, ok := a.stdin.(*os.File); !ok || !isTerminal(f) {
 		return errors.New("nothing was deleted, as there is no terminal to ask on; pass --yes")
 	}
 	a.out.printStderr(a.out.stderr.paint(bold, question) + " [y/N] ")
 	answer := make(chan string, 1)
 	go func() { // a read cannot be interrupted; the process ends soon after
 		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
+		answer <- line
 	}()
+	var line string
 	select {
 	case <-ctx.Done():
+	case line = <-answer:
+	}
+	if !strings.HasSuffix(line, "\n") { // Ctrl-C or Ctrl-D
 		a.out.printStderr("\n")
-	case word := <-answer:
-		if word == "y" || word == "yes" {
-			return nil
-		}
+	} else if word := strings.ToLower(strings.TrimSpace(line)); word == "y" || word == "yes" {
+		return nil
 	}
 	return errors.New("nothing was deleted")
 }

@@ -50,7 +50,7 @@ func (c *console) printDiff(change addon.Change) error {
 	case addon.Unchanged:
 		return nil
 	case addon.Kept, addon.Released: // no difference, so not on standard output
-		c.printStderr(c.stderr.changeLine(change))
+		c.printStderr(c.stderr.changeLine(change, planned))
 		return nil
 	}
 	var texts [2]string
@@ -63,8 +63,8 @@ func (c *console) printDiff(change addon.Change) error {
 		}
 	}
 	var b strings.Builder
-	b.WriteString(c.stdout.changeLine(change))
-	diff := udiff.Unified(change.ID.String()+" (live)", change.ID.String()+" (applied)", texts[0], texts[1])
+	b.WriteString(c.stdout.changeLine(change, planned))
+	diff := udiff.Unified(change.ID.String()+" (live)", change.ID.String()+" (after apply)", texts[0], texts[1])
 	for i, line := range strings.Split(strings.TrimSuffix(diff, "\n"), "\n") {
 		style := plain
 		switch {

@@ -2,13 +2,16 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v2"
+	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -99,15 +102,44 @@ func writeList(w io.Writer, objects []object.Object) error {
 }
 
 func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, defuse(b.String())) // the encoder escapes nothing above U+001F
+	return err
 }
 
 // toYAML does not go through JSON, which would lose the characters that YAML
 // needs escaped and JSON does not.
 func toYAML(content map[string]any) (string, error) {
 	text, err := yaml.Marshal(content)
-	return string(text), err
+	if err != nil || !bytes.ContainsFunc(text, isControl) {
+		return string(text), err
+	}
+	// The encoder takes the controls of text direction to be printable. They can
+	// be escaped only in double quotes, which only the newer library can ask for.
+	var root yamlv3.Node
+	if err := yamlv3.Unmarshal(text, &root); err != nil {
+		return "", err
+	}
+	quoteControls(&root)
+	var b strings.Builder
+	encoder := yamlv3.NewEncoder(&b)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	err = errors.Join(encoder.Encode(&root), encoder.Close())
+	return defuse(b.String()), err
+}
+
+func quoteControls(node *yamlv3.Node) {
+	if strings.ContainsFunc(node.Value, isControl) {
+		node.Style = yamlv3.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		quoteControls(child)
+	}
 }

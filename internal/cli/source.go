@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,8 @@ func (a *app) render(ctx context.Context, path string, f *sourceFlags) ([]object
 	options := f.options
 	options.Stdin, options.Trace = a.stdin, a.out.traces()
 	options.JPath = slices.Concat(filepath.SplitList(os.Getenv("KUBECFG_JPATH")), options.JPath)
-	return render.Source(ctx, path, options)
+	objects, err := render.Source(ctx, path, options)
+	return objects, cmp.Or(context.Cause(ctx), err)
 }
 
 // load renders a source as an add-on.

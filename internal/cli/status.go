@@ -138,11 +138,13 @@ func (s stream) statusText(status *addon.Status, everyObject bool) string {
 		lines.WriteString("  " + s.line(yellow, "unfinished", "", status.Reason))
 	}
 	for _, o := range status.Objects {
-		if everyObject || o.Reason != "" {
+		if o.Reason != "" || everyObject && o.Drift == "" {
 			lines.WriteString("  " + s.line(healthStyle(o.Health), string(o.Health), o.String(), o.Reason))
 		}
 		if o.Drift != "" {
 			drifted++
+		}
+		if o.Drift != "" && o.Health != v1alpha1.HealthMissing { // which says it all
 			lines.WriteString("  " + s.line(yellow, "drifted", o.String(), o.Drift))
 		}
 	}

@@ -31,8 +31,10 @@ type stream struct {
 	terminal, colour bool
 }
 
-func newStream(file *os.File) stream {
-	terminal := term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func newStream(file *os.File, tty bool) stream {
+	terminal := tty && os.Getenv("TERM") != "dumb"
 	return stream{file: file, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == ""}
 }
 
@@ -49,13 +51,17 @@ func (s stream) paint(style ansi.Style, text string) string {
 func defuse(text string) string {
 	var b strings.Builder
 	for _, r := range text {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if isControl(r) {
 			fmt.Fprintf(&b, `\u%04x`, r)
 		} else {
 			b.WriteRune(r)
 		}
 	}
 	return b.String()
+}
+
+func isControl(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 }
 
 // line returns one line about one subject: a word in a column, the subject, and a note.
@@ -68,12 +74,29 @@ func (s stream) line(style ansi.Style, word, subject, note string) string {
 	return s.paint(style, word) + strings.Repeat(" ", max(1, column-len(word))) + s.paint(plain, oneLine(subject)) + s.paint(faint, oneLine(note)) + "\n"
 }
 
-func (s stream) changeLine(c addon.Change) string {
+// A tense words an action.
+type tense func(addon.Action) string
+
+func done(action addon.Action) string { return string(action) }
+
+// planned keeps a dry run from reading as if something had happened.
+func planned(action addon.Action) string {
+	verb, ok := map[addon.Action]string{
+		addon.Created: "create", addon.Adopted: "adopt", addon.Updated: "update", addon.Repaired: "repair",
+		addon.Recreated: "recreate", addon.Deleted: "delete", addon.Kept: "keep", addon.Released: "release", addon.Held: "hold",
+	}[action]
+	if !ok {
+		return done(action)
+	}
+	return "to " + verb
+}
+
+func (s stream) changeLine(c addon.Change, word tense) string {
 	note := c.Note
 	if c.Action == addon.Failed {
 		note = "" // the error at the end has it
 	}
-	return s.line(actionStyle(c.Action), string(c.Action), c.ID.String(), note)
+	return s.line(actionStyle(c.Action), word(c.Action), c.ID.String(), note)
 }
 
 func actionStyle(action addon.Action) ansi.Style {
@@ -101,7 +124,7 @@ func healthStyle(health v1alpha1.Health) ansi.Style {
 }
 
 // tally returns "2 created, 5 unchanged".
-func tally(result *addon.Result) string {
+func tally(result *addon.Result, word tense) string {
 	counts := make(map[addon.Action]int)
 	for _, c := range result.Changes {
 		counts[c.Action]++
@@ -112,7 +135,7 @@ func tally(result *addon.Result) string {
 		addon.Deleted, addon.Kept, addon.Released, addon.Unchanged,
 	} {
 		if counts[action] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
+			parts = append(parts, fmt.Sprintf("%d %s", counts[action], word(action)))
 		}
 	}
 	if parts == nil {

@@ -14,8 +14,14 @@ import (
 
 const (
 	frameEvery = 100 * time.Millisecond
+	// tellAfter keeps a log free of the states that every rollout passes through.
+	tellAfter = time.Second
 	// maxShown is how many awaited objects are shown at a time.
 	maxShown = 10
+
+	// eraser clears from the cursor's row down. It starts in the second column:
+	// tmux copies a screen that is erased from its corner into the scrollback.
+	eraser = "\r " + ansi.EraseScreenBelow + "\r"
 )
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -26,7 +32,7 @@ type waitList struct {
 	since   time.Time
 
 	// On a terminal:
-	rows      int // drawn below the rest
+	drawn     bool // the cursor is in the first row of a frame
 	animating bool
 	animator  sync.WaitGroup
 
@@ -45,7 +51,7 @@ func (c *console) showWaiting(objects []addon.ObjectStatus) {
 	w.objects = objects
 	switch {
 	case !c.stderr.terminal:
-		c.tell()
+		c.tell(time.Since(w.since))
 	case len(objects) == 0:
 		c.erase()
 	case !w.animating:
@@ -55,7 +61,10 @@ func (c *console) showWaiting(objects []addon.ObjectStatus) {
 }
 
 // tell prints a plain line for each reason that is new.
-func (c *console) tell() {
+func (c *console) tell(waited time.Duration) {
+	if waited < tellAfter {
+		return
+	}
 	w := &c.waiting
 	if w.told == nil {
 		w.told = make(map[addon.ID]string)
@@ -89,9 +98,18 @@ func (c *console) draw() (again bool) {
 		width, height = 80, 24
 	}
 	rows := c.stderr.frame(w.objects, time.Since(w.since), width, height)
-	c.write(w.eraser() + strings.Join(rows, "\n") + "\n") // one write, so that it does not flicker
-	w.rows = len(rows)
+	c.write(eraser + fromTop(rows)) // one write, so that it does not flicker
+	w.drawn = true
 	return true
+}
+
+// fromTop draws rows and leaves the cursor at the end of the first. Counting
+// rows back from the last would go wrong when a resized terminal wraps them anew.
+func fromTop(rows []string) string {
+	if len(rows) == 1 {
+		return rows[0]
+	}
+	return "\n" + strings.Join(rows[1:], "\n") + ansi.CursorUp(len(rows)-1) + "\r" + rows[0]
 }
 
 // frame returns the rows that show what is awaited. They fit the terminal: a
@@ -115,15 +133,8 @@ func (s stream) frame(objects []addon.ObjectStatus, waited time.Duration, width,
 }
 
 func (c *console) erase() {
-	if w := &c.waiting; w.rows > 0 {
-		c.write(w.eraser())
-		w.rows = 0
+	if c.waiting.drawn {
+		c.write(eraser)
+		c.waiting.drawn = false
 	}
-}
-
-func (w *waitList) eraser() string {
-	if w.rows == 0 {
-		return ""
-	}
-	return "\r" + ansi.CursorUp(w.rows) + ansi.EraseScreenBelow
 }
