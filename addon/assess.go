@@ -27,7 +27,10 @@ const maxExplained = 20
 // await returns when each of the steps' objects is ready or has failed.
 func (r *run) await(ctx context.Context, steps []*step) error {
 	return r.client.Await(ctx, r.selector(), func() map[kube.Resource][]object.ID { return judged(steps) }, func(ctx context.Context) (bool, error) {
-		if err := r.assess(ctx, steps); err != nil {
+		if err := r.assess(ctx, steps); kube.Outage(err) {
+			r.notice("the API server was not available, and the wait goes on")
+			return false, nil
+		} else if err != nil {
 			return false, err
 		}
 		steps = filter(steps, func(s *step) bool { return !s.verdict.Ready() && !s.verdict.Failed })
@@ -132,11 +135,11 @@ func (r *run) lookCloser(ctx context.Context, objects []*unready) error {
 	slices.SortFunc(objects, func(a, b *unready) int { return a.id.Compare(b.id) })
 	explained := objects[:min(len(objects), maxExplained)]
 	var (
-		warnings memo[string, []corev1.Event]
-		nodes    memo[struct{}, map[string]bool]
+		warnings kube.Memo[string, []corev1.Event]
+		nodes    kube.Memo[struct{}, map[string]bool]
 	)
 	return kube.Each(ctx, objects, func(ctx context.Context, u *unready) error {
-		kind, explain := u.id.GroupKind(), slices.Contains(explained, u)
+		kind, explain := u.id.GroupKind(), slices.Contains(explained, u) && health.Observed(u.live)
 		if kind == object.Claim && r.awaitsConsumer(ctx, u.live) {
 			u.verdict = health.Verdict{Health: v1alpha1.HealthReady, Reason: "it is bound when a pod first uses it"}
 		}
@@ -145,11 +148,11 @@ func (r *run) lookCloser(ctx context.Context, objects []*unready) error {
 		}
 		pods, _ := r.podsOf(ctx, u.live)
 		if kind == object.DaemonSet {
-			down, _ := nodes.get(struct{}{}, func() (map[string]bool, error) { return r.downNodes(ctx) })
+			down, _ := nodes.Get(struct{}{}, func() (map[string]bool, error) { return r.downNodes(ctx) })
 			u.verdict, pods = health.WithoutDownNodes(u.verdict, u.live, pods, down)
 		}
 		if explain && !u.verdict.Ready() && u.id.Namespace != "" {
-			events, _ := warnings.get(u.id.Namespace, func() ([]corev1.Event, error) { return r.warnings(ctx, u.id.Namespace) })
+			events, _ := warnings.Get(u.id.Namespace, func() ([]corev1.Event, error) { return r.warnings(ctx, u.id.Namespace) })
 			if cause := health.Cause(u.live.GetUID(), pods, events); cause != "" {
 				u.verdict.Reason += ": " + cause
 			}

@@ -58,10 +58,10 @@ func (r *run) claimAll(ctx context.Context, entries map[object.ID]plan.Entry) er
 // heldByOther reports whether another add-on declares the object or is about to
 // delete it. One that it merely keeps is free for adoption.
 func (r *run) heldByOther(ctx context.Context, id object.ID, other plan.Owner) (bool, error) {
-	if checkName("", other.Name) != nil || checkName("", other.StateNamespace) != nil {
+	if !isName(other.Name) || !isName(other.StateNamespace) {
 		return false, nil // someone edited the labels; no add-on has this name
 	}
-	entries, err := r.inventories.get(other, func() (map[object.ID]plan.Entry, error) {
+	entries, err := r.inventories.Get(other, func() (map[object.ID]plan.Entry, error) {
 		theirs, err := record.Store{Client: r.client, Namespace: other.StateNamespace}.Load(ctx, other.Name)
 		if err != nil {
 			return nil, err

@@ -105,15 +105,18 @@ func (e *Engine) List(ctx context.Context) ([]string, error) {
 	if _, err := e.client.Discover(ctx); err != nil {
 		return nil, err
 	}
-	return e.store.Names(ctx)
+	names, err := e.store.Names(ctx)
+	return names, advise(err)
 }
 
 func (e *Engine) notInstalled(name string) error {
 	return fmt.Errorf("%s: %w in %s; fitout status lists those that are", name, ErrNotInstalled, e.store.Namespace)
 }
 
+func isName(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
+
 func checkName(what, name string) error {
-	if len(validation.IsDNS1123Label(name)) > 0 {
+	if !isName(name) {
 		return fmt.Errorf("%s %q is not valid; use up to 63 lower-case letters, digits and inner dashes", what, name)
 	}
 	return nil

@@ -119,12 +119,11 @@ func (r *run) crdChanges(s *step) bool {
 func (r *run) check(ctx context.Context, s *step) error {
 	ctx = r.withWarnings(ctx, s)
 	if r.crdChanges(s) {
-		if s.err = r.set.CRDs[s.ID.GroupKind()].Check(s.Object); s.err != nil {
-			return nil
-		}
+		s.err = r.set.CRDs[s.ID.GroupKind()].Check(s.Object)
 	}
 	var err error
 	switch {
+	case s.err != nil:
 	case s.replace:
 		err = r.tryAsNew(ctx, s)
 	case s.live == nil:

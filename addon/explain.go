@@ -34,13 +34,23 @@ func (r *run) passing(s *step, err error) bool {
 		kindNotServed && r.set.CRDs[s.ID.GroupKind()] != nil
 }
 
+const askForRights = "ask an administrator, or use other credentials"
+
+// advise adds the next step to an error about missing rights.
+func advise(err error) error {
+	if kube.LacksRights(err) {
+		return fmt.Errorf("%w; %s", err, askForRights)
+	}
+	return err
+}
+
 // explain words the server's error about the step's object for a person.
 func (s *step) explain(err error) error {
 	if _, ours := errors.AsType[refusal](err); ours {
 		return err
 	}
-	if unknown := kube.UnknownFields(err); len(unknown) > 0 {
-		err = fmt.Errorf("unknown field %s; remove it, or check its spelling and indentation", strings.Join(unknown, ", "))
+	if faults := kube.SchemaFaults(err); len(faults) > 0 {
+		err = fmt.Errorf("%s; check the spelling, indentation and quotes", strings.Join(faults, ", "))
 	} else if causes := kube.Causes(err); len(causes) > 0 {
 		var faults []string
 		for _, cause := range causes {

@@ -112,9 +112,9 @@ func (r *run) checkRights(ctx context.Context) error {
 	if more := len(lacking) - maxErrors; more > 1 {
 		lacking = append(lacking[:maxErrors], fmt.Sprintf("and %d more", more))
 	}
-	return errors.New("you lack the right to " + strings.Join(lacking, ", ") + "; ask an administrator, or use other credentials")
+	return errors.New("you lack the right to " + strings.Join(lacking, ", ") + "; " + askForRights)
 }
 
 func (r *run) admin(ctx context.Context) (bool, error) {
-	return r.isAdmin.get(struct{}{}, func() (bool, error) { return r.client.Allowed(ctx, kube.Everything) })
+	return r.isAdmin.Get(struct{}{}, func() (bool, error) { return r.client.Allowed(ctx, kube.Everything) })
 }

@@ -87,27 +87,32 @@ func (r *run) preview(ctx context.Context, s *step, live *unstructured.Unstructu
 
 func (r *run) schema(ctx context.Context, s *step) (managedfields.TypeConverter, error) {
 	gv := s.resource.GroupVersion()
-	return r.schemas.get(gv, func() (managedfields.TypeConverter, error) { return r.client.Schema(ctx, gv) })
+	return r.schemas.Get(gv, func() (managedfields.TypeConverter, error) { return r.client.Schema(ctx, gv) })
 }
 
 // formerFields returns the fields that the recorded revision declares for the
 // step's object, or nil. It stands in for a managedFields entry that was erased.
 func (r *run) formerFields(ctx context.Context, s *step) (*fieldpath.Set, error) {
-	previous, err := r.previous.get(struct{}{}, func() (*target, error) { return r.stored(ctx, r.record, r.record.Spec.Revision) })
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(previous.objects, func(o object.Object) bool {
-		return object.IDOf(o.Unstructured) == s.ID && o.GroupVersionKind().Version == s.Version
+	previous, err := r.previous.Get(struct{}{}, func() (map[object.ID]object.Object, error) {
+		stored, err := r.stored(ctx, r.record, r.record.Spec.Revision)
+		if err != nil {
+			return nil, err
+		}
+		objects := make(map[object.ID]object.Object)
+		for _, o := range stored.objects {
+			objects[object.IDOf(o.Unstructured)] = o
+		}
+		return objects, nil
 	})
-	if i < 0 {
-		return nil, nil
+	former, declared := previous[s.ID]
+	if !declared || former.GroupVersionKind().Version != s.Version {
+		return nil, err
 	}
 	types, err := r.schema(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	return fields.Declared(types, previous.objects[i].Unstructured)
+	return fields.Declared(types, former.Unstructured)
 }
 
 // isAutoscaled reports whether an autoscaler has the say over replicas that the
@@ -119,7 +124,7 @@ func (r *run) isAutoscaled(ctx context.Context, s *step, live *unstructured.Unst
 	if r.set.Autoscaled[s.ID] {
 		return true, nil
 	}
-	targets, err := r.autoscaled.get(s.ID.Namespace, func() (map[object.ID]bool, error) {
+	targets, err := r.autoscaled.Get(s.ID.Namespace, func() (map[object.ID]bool, error) {
 		resource, err := r.kinds.Preferred(object.Autoscaler)
 		if err != nil {
 			return nil, err

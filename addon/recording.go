@@ -40,7 +40,7 @@ func (r *run) recordIntent(ctx context.Context) error {
 		if s.live != nil && !s.live.Terminating {
 			s.entry.UID = s.live.UID
 		}
-		if s.adopt && !s.replace {
+		if s.adopt {
 			s.entry.State = plan.Adopting
 		}
 	}

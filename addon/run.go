@@ -43,14 +43,15 @@ type run struct {
 	generations map[schema.GroupKind]int64
 
 	// What is read only if some object needs it.
-	isAdmin     memo[struct{}, bool]
-	autoscaled  memo[string, map[object.ID]bool]
-	schemas     memo[schema.GroupVersion, managedfields.TypeConverter]
-	inventories memo[plan.Owner, map[object.ID]plan.Entry]
-	previous    memo[struct{}, *target]
+	isAdmin     kube.Memo[struct{}, bool]
+	autoscaled  kube.Memo[string, map[object.ID]bool]
+	schemas     kube.Memo[schema.GroupVersion, managedfields.TypeConverter]
+	inventories kube.Memo[plan.Owner, map[object.ID]plan.Entry]
+	previous    kube.Memo[struct{}, map[object.ID]object.Object]
 
 	mu       sync.Mutex // guards the fields below, and calls to opts.Progress
 	notices  []string
+	noticed  map[string]bool
 	reported int // how many notices were passed on
 }
 
@@ -97,13 +98,13 @@ func (e *Engine) begin(ctx context.Context, name string, opts Options) (*run, er
 	if err := checkName("the add-on name", name); err != nil {
 		return nil, err
 	}
-	r := &run{Engine: e, opts: opts, owner: plan.Owner{StateNamespace: e.store.Namespace, Name: name}}
+	r := &run{Engine: e, opts: opts, owner: plan.Owner{StateNamespace: e.store.Namespace, Name: name}, noticed: make(map[string]bool)}
 	var err error
 	if r.kinds, err = e.client.Discover(ctx); err != nil {
 		return nil, err
 	}
 	if r.record, err = e.store.Load(ctx, name); err != nil {
-		return nil, err
+		return nil, advise(err)
 	}
 	return r, nil
 }
@@ -120,8 +121,8 @@ func (r *run) stages() [][]*step {
 func (r *run) notice(format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if text := fmt.Sprintf(format, args...); !slices.Contains(r.notices, text) {
-		r.notices = append(r.notices, text)
+	if text := fmt.Sprintf(format, args...); !r.noticed[text] {
+		r.notices, r.noticed[text] = append(r.notices, text), true
 	}
 }
 
@@ -199,23 +200,4 @@ func groupRuns[T any, K comparable](items []T, key func(T) K) [][]T {
 
 func filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
-// A memo reads the value of each key at most once. Its zero value is ready.
-type memo[K comparable, V any] struct {
-	mu    sync.Mutex
-	reads map[K]func() (V, error)
-}
-
-func (m *memo[K, V]) get(key K, read func() (V, error)) (V, error) {
-	m.mu.Lock()
-	if m.reads == nil {
-		m.reads = make(map[K]func() (V, error))
-	}
-	if m.reads[key] == nil {
-		m.reads[key] = sync.OnceValues(read)
-	}
-	once := m.reads[key]
-	m.mu.Unlock()
-	return once()
 }

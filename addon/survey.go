@@ -148,11 +148,8 @@ func (r *run) findLive(ctx context.Context, sought map[kube.Resource][]object.ID
 			defer mu.Unlock()
 			found[id] = plan.Observe(m)
 		})
-		if kube.LacksRights(err) {
-			return fmt.Errorf("%w; ask an administrator, or use other credentials", err)
-		}
 		if err != nil {
-			return fmt.Errorf("reading %s: %w", resource.GroupResource(), err)
+			return advise(fmt.Errorf("reading %s: %w", resource.GroupResource(), err))
 		}
 		return nil
 	})

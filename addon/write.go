@@ -75,6 +75,7 @@ func (r *run) unmetNeed(s *step) *step {
 }
 
 func (r *run) pass(ctx context.Context) error {
+	r.schemas.Forget() // CRDs may have changed since
 	for _, stage := range r.stages() {
 		if stage[0].Stage == plan.Instances {
 			if err := r.awaitExtensions(ctx, filter(stage, (*step).open)); err != nil {

@@ -47,9 +47,9 @@ func BuiltIn(group string) bool {
 	switch strings.TrimSuffix(group, ".k8s.io") {
 	case group: // a CRD's group must have a dot
 		return !strings.Contains(group, ".")
-	case "admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination",
-		"discovery", "events", "flowcontrol.apiserver", "networking", "node", "rbac.authorization",
-		"resource", "scheduling", "storage":
+	case "admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization",
+		"certificates", "coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver",
+		"lifecycle", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration":
 		return true
 	}
 	return false

@@ -80,7 +80,7 @@ func (c *CRD) Check(instance *Object) error {
 	}
 	unknown := pruning.PruneWithOptions(instance.Decode().Object, parsed, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	if len(unknown) > 0 {
-		return fmt.Errorf("unknown field %s; remove it, or check its spelling and indentation", strings.Join(unknown, ", "))
+		return fmt.Errorf("unknown field %s; check the spelling and indentation", strings.Join(unknown, ", "))
 	}
 	return nil
 }

@@ -92,8 +92,14 @@ func Build(in Input) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	ignored := make([]fields.Path, len(in.Ignore))
+	for i, ignore := range in.Ignore {
+		if ignored[i], err = fields.ParsePath(ignore.Path); err != nil {
+			return nil, fmt.Errorf("ignore: %w", err)
+		}
+	}
 	for _, o := range objects {
-		built, err := set.build(o, in, contents)
+		built, err := set.build(o, in, ignored, contents)
 		if err != nil {
 			return nil, o.Errorf("%w", err)
 		}
@@ -126,7 +132,7 @@ func (s *Set) place(u *unstructured.Unstructured, in Input) {
 	}
 }
 
-func (s *Set) build(o object.Object, in Input, contents map[object.ID]string) (*Object, error) {
+func (s *Set) build(o object.Object, in Input, ignored []fields.Path, contents map[object.ID]string) (*Object, error) {
 	raw, err := json.Marshal(o.Object)
 	if err != nil {
 		return nil, err
@@ -142,15 +148,10 @@ func (s *Set) build(o object.Object, in Input, contents map[object.ID]string) (*
 		Stage:   plan.ApplyStage(id.GroupKind(), crd != nil),
 		Needs:   needs(o.Unstructured, crd),
 	}
-	for _, ignore := range in.Ignore {
-		if cmp.Or(ignore.Kind, id.Kind) != id.Kind || cmp.Or(ignore.Namespace, id.Namespace) != id.Namespace || cmp.Or(ignore.Name, id.Name) != id.Name {
-			continue
+	for i, ignore := range in.Ignore {
+		if cmp.Or(ignore.Kind, id.Kind) == id.Kind && cmp.Or(ignore.Namespace, id.Namespace) == id.Namespace && cmp.Or(ignore.Name, id.Name) == id.Name {
+			built.Ignore = append(built.Ignore, ignored[i])
 		}
-		path, err := fields.ParsePath(ignore.Path)
-		if err != nil {
-			return nil, fmt.Errorf("ignore: %w", err)
-		}
-		built.Ignore = append(built.Ignore, path)
 	}
 	built.Hash = hash(string(raw), built.Config, fmt.Sprint(built.Ignore))
 	return built, nil

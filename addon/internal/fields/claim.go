@@ -19,6 +19,12 @@ func Adopt(live *unstructured.Unstructured) {
 	if theirs.Empty() {
 		return
 	}
+	if live.GroupVersionKind().GroupKind() == object.Secret {
+		// Whoever applies stringData is its owner on record, but it is stored as data.
+		for key := range theirs.WithPrefix(fieldpath.FieldNameElement("stringData")).All() {
+			theirs.Insert(append(fieldpath.MakePathOrDie("data"), key...))
+		}
+	}
 	ours := managers.Ours().Union(theirs)
 	live.SetManagedFields(slices.DeleteFunc(managers, isDeployTool).withOurs(live.GetAPIVersion(), ours))
 }

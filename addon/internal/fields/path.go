@@ -31,7 +31,11 @@ var segmentSyntax = regexp.MustCompile(`^(?:\.([^.\[\]]+)|\["([^"]+)"\]|\[([^=\[
 // ParsePath parses the form that [Path] describes.
 func ParsePath(text string) (Path, error) {
 	var path Path
-	for rest := "." + strings.TrimPrefix(text, "."); rest != ""; {
+	rest := text
+	if !strings.HasPrefix(text, "[") {
+		rest = "." + strings.TrimPrefix(text, ".")
+	}
+	for rest != "" {
 		m := segmentSyntax.FindStringSubmatch(rest)
 		if m == nil {
 			return nil, fmt.Errorf(`%q is not a field path; write it like spec.containers[name=app].image or metadata.labels["a.b/c"]`, text)

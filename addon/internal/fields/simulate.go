@@ -52,7 +52,15 @@ func Declared(schema managedfields.TypeConverter, body *unstructured.Unstructure
 	if err != nil {
 		return nil, err
 	}
-	return config.ToFieldSet()
+	set, err := config.ToFieldSet()
+	if err != nil {
+		return nil, err
+	}
+	// The server gives an object's identity no owner.
+	return set.Difference(fieldpath.NewSet(
+		fieldpath.MakePathOrDie("apiVersion"), fieldpath.MakePathOrDie("kind"), fieldpath.MakePathOrDie("metadata"),
+		fieldpath.MakePathOrDie("metadata", "name"), fieldpath.MakePathOrDie("metadata", "namespace"),
+	)), nil
 }
 
 // oneVersion converts nothing: Simulate reads every manager at one API version.

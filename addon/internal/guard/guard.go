@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,8 +25,7 @@ type Guard struct {
 	// Going has the objects that the run deletes. Their loss is intended.
 	Going map[object.ID]types.UID
 
-	mu     sync.Mutex
-	claims map[string]map[types.UID]object.ID // by namespace, then by owner
+	claims kube.Memo[string, map[types.UID]object.ID] // by namespace, then by owner
 }
 
 // Loss returns what deleting the object would destroy, as a clause such as
@@ -39,10 +39,12 @@ func (g *Guard) Loss(ctx context.Context, id object.ID, live *plan.Live) (string
 		return g.instances(ctx, id)
 	case kind == object.Namespace:
 		return g.contents(ctx, id.Name)
-	case kind == object.StatefulSet || !object.BuiltIn(kind.Group):
-		return g.ownedClaim(ctx, id, live.UID)
 	}
-	return "", nil
+	loss, err := g.ownedClaim(ctx, id, live.UID)
+	if apierrors.IsForbidden(err) && id.GroupKind() != object.StatefulSet && object.BuiltIn(id.Group) {
+		return "", nil // too unlikely an owner to demand the right to list claims for
+	}
+	return loss, err
 }
 
 func isSnapshot(kind schema.GroupKind) bool {
@@ -134,22 +136,11 @@ func (g *Guard) first(ctx context.Context, r kube.Resource, namespace string, ma
 // object: one of a StatefulSet with such a retention policy, or of a database's
 // custom resource.
 func (g *Guard) ownedClaim(ctx context.Context, id object.ID, uid types.UID) (string, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.claims[id.Namespace] == nil {
-		owners, err := g.claimOwners(ctx, id.Namespace)
-		if err != nil {
-			return "", err
-		}
-		if g.claims == nil {
-			g.claims = make(map[string]map[types.UID]object.ID)
-		}
-		g.claims[id.Namespace] = owners
-	}
-	if claim, owned := g.claims[id.Namespace][uid]; owned {
+	owners, err := g.claims.Get(id.Namespace, func() (map[types.UID]object.ID, error) { return g.claimOwners(ctx, id.Namespace) })
+	if claim, owned := owners[uid]; owned {
 		return fmt.Sprintf("it would take %s with it", claim), nil
 	}
-	return "", nil
+	return "", err
 }
 
 // claimOwners maps every direct and indirect owner of a claim in the namespace

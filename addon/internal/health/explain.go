@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -37,6 +38,10 @@ func Cause(uid types.UID, pods []corev1.Pod, warnings []corev1.Event) string {
 	return latest(warnings, uid)
 }
 
+// pullWrapping matches what the kubelet and containerd put before the reason
+// why a pull failed. Nearly every layer names the image again.
+var pullWrapping = regexp.MustCompile(`^(?:(?:Back-off pulling image|failed to [a-z ]+) "[^"]*": |ErrImagePull: |rpc error: code = \w+ desc = |[^\s"]+[:@][^\s"]+: )+`)
+
 // fromStatus never quotes a termination message: a program may log a secret.
 func fromStatus(pod *corev1.Pod) string {
 	for _, c := range pod.Status.Conditions {
@@ -49,7 +54,7 @@ func fromStatus(pod *corev1.Pod) string {
 		switch {
 		case c.Ready:
 		case waiting != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, waiting.Reason):
-			return fmt.Sprintf("cannot pull the image %s: %s", c.Image, waiting.Message)
+			return fmt.Sprintf("cannot pull the image %s: %s", c.Image, pullWrapping.ReplaceAllString(waiting.Message, ""))
 		case ended != nil && ended.ExitCode != 0 && c.State.Running == nil:
 			return fmt.Sprintf("container %s exited with code %d (%s); see kubectl -n %s logs %s -c %s",
 				c.Name, ended.ExitCode, ended.Reason, pod.Namespace, pod.Name, c.Name)

@@ -71,7 +71,7 @@ func Of(u *unstructured.Unstructured) Verdict {
 		return ofWorkload(u, result)
 	case result.Status == status.FailedStatus:
 		return Verdict{Health: v1alpha1.HealthUnavailable, Reason: result.Message, Failed: true}
-	case kind == object.Claim || observed(u) && condition(u, "Ready")["status"] == "False":
+	case kind == object.Claim || Observed(u) && condition(u, "Ready")["status"] == "False":
 		return Verdict{Health: v1alpha1.HealthUnavailable, Reason: cmp.Or(result.Message, "it is not ready")}
 	}
 	return Verdict{Health: v1alpha1.HealthUpdating, Reason: cmp.Or(result.Message, "it is not ready yet")}
@@ -99,7 +99,7 @@ func condition(u *unstructured.Unstructured, conditionType string) map[string]an
 	return nil
 }
 
-// observed reports whether u's status is about its current spec, as far as it says.
-func observed(u *unstructured.Unstructured) bool {
+// Observed reports whether u's status is about its current spec, as far as it says.
+func Observed(u *unstructured.Unstructured) bool {
 	return cmp.Or(object.Int(u.Object, "status", "observedGeneration"), u.GetGeneration()) == u.GetGeneration()
 }

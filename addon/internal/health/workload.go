@@ -95,7 +95,7 @@ func WithoutDownNodes(v Verdict, daemonSet *unstructured.Unstructured, pods []co
 	slices.Sort(skipped)
 	c, n, nodes := countsOf(daemonSet), int64(len(up)), strings.Join(slices.Compact(skipped), ", ")
 	switch {
-	case len(skipped) == 0 || !observed(daemonSet) || v.Failed:
+	case len(skipped) == 0 || !Observed(daemonSet) || v.Failed:
 	case n > 0 && good == len(up) && c.available >= n && c.existing >= c.wanted && n+int64(len(skipped)) >= c.wanted:
 		v = Verdict{Health: v1alpha1.HealthReady, Reason: "not awaited on nodes that are down: " + nodes}
 	case old > 0 && !v.Ready():

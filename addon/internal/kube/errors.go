@@ -2,12 +2,15 @@ package kube
 
 import (
 	"errors"
+	"net"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // The server gives these failures no code of their own, only their wording.
@@ -15,6 +18,7 @@ var (
 	immutableText   = regexp.MustCompile(`(?i)\bimmutable\b|may not change|may not be changed|cannot change|updates to .* are forbidden`)
 	webhookText     = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
 	unknownText     = regexp.MustCompile(`\.?(\S+): field not declared in schema`)
+	wrongTypeText   = regexp.MustCompile(`(?m)(?:: |^\s*)\.(\S+): expected (\w+)[^,]*, got `)
 	noAccountText   = regexp.MustCompile(`error looking up service account \S+/default:`)
 	lacksRightsText = regexp.MustCompile(`is forbidden: User ".*" cannot `)
 )
@@ -41,14 +45,18 @@ func ImmutableFields(err error) []string {
 	return slices.Compact(paths)
 }
 
-// UnknownFields returns the fields that err says the kind does not have.
-func UnknownFields(err error) []string {
-	var paths []string
+// SchemaFaults returns the unknown fields and wrong types that err tells of.
+// Unlike err, they quote no value.
+func SchemaFaults(err error) []string {
+	var faults []string
 	for _, match := range unknownText.FindAllStringSubmatch(err.Error(), -1) {
-		paths = append(paths, match[1])
+		faults = append(faults, "unknown field "+match[1])
 	}
-	slices.Sort(paths)
-	return paths
+	for _, match := range wrongTypeText.FindAllStringSubmatch(err.Error(), -1) {
+		faults = append(faults, match[1]+" must be a "+strings.Replace(match[2], "numeric", "number", 1))
+	}
+	slices.Sort(faults)
+	return faults
 }
 
 // SilentWebhook returns the webhook that did not answer, if that is what err says.
@@ -64,6 +72,13 @@ func SilentWebhook(err error) string {
 func NamespaceNotReady(err error) bool {
 	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) ||
 		apierrors.IsForbidden(err) && noAccountText.MatchString(err.Error())
+}
+
+// Outage reports whether err says that the API server is away or restarting.
+func Outage(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	return network || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||
+		apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) || apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err)
 }
 
 // LacksRights reports whether err comes from authorization. Admission answers

@@ -14,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/kube-openapi/pkg/spec3"
 )
 
@@ -169,20 +171,19 @@ func (r Resource) CRDName() string { return r.GroupResource().String() }
 
 // Schema downloads the schemas by which the server merges the kinds of gv.
 func (c *Client) Schema(ctx context.Context, gv schema.GroupVersion) (managedfields.TypeConverter, error) {
-	paths, err := c.discovery.OpenAPIV3WithContext(ctx).PathsWithContext(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("listing the cluster's schemas: %w", err)
-	}
-	path := "apis/" + gv.String()
+	path := "/openapi/v3/apis/" + gv.String()
 	if gv.Group == "" {
-		path = "api/" + gv.Version
+		path = "/openapi/v3/api/" + gv.Version
 	}
-	if paths[path] == nil {
-		return nil, fmt.Errorf("the cluster publishes no schema for %s", gv)
-	}
-	raw, err := paths[path].SchemaWithContext(ctx, runtime.ContentTypeJSON)
+	var raw []byte
+	// A new CRD's schema is published a little after its kind is served.
+	err := retry.OnError(wait.Backoff{Steps: 20, Duration: 500 * time.Millisecond}, apierrors.IsNotFound, func() (err error) {
+		raw, err = c.discovery.RESTClient().Get().AbsPath(path).SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
+		return err
+	})
 	if err != nil {
-		return nil, fmt.Errorf("reading the schema of %s: %w", gv, err)
+		// Not wrapped: a missing schema must not pass for a missing object.
+		return nil, fmt.Errorf("reading the schema of %s: %s", gv, err.Error())
 	}
 	var document struct {
 		Components spec3.Components `json:"components"`

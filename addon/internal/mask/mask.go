@@ -4,6 +4,7 @@ package mask
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,7 +52,7 @@ func Pair(before, after *unstructured.Unstructured) {
 }
 
 // For returns a function that masks the values of the given Secrets in a text,
-// whether plain, quoted or in base64. Nil and other kinds add no value.
+// whether plain, quoted, in JSON or in base64. Nil and other kinds add no value.
 func For(objects ...*unstructured.Unstructured) func(string) string {
 	var forms []string
 	for _, u := range objects {
@@ -60,7 +61,8 @@ func For(objects ...*unstructured.Unstructured) func(string) string {
 			encoded := object.String(data, key)
 			plain, _ := base64.StdEncoding.DecodeString(encoded) // what does decode is still worth masking
 			quoted := strconv.Quote(string(plain))
-			forms = append(forms, encoded, string(plain), strings.TrimSpace(string(plain)), quoted[1:len(quoted)-1])
+			inJSON, _ := json.Marshal(string(plain)) // a string always encodes
+			forms = append(forms, encoded, string(plain), strings.TrimSpace(string(plain)), quoted[1:len(quoted)-1], string(inJSON[1:len(inJSON)-1]))
 		}
 	}
 	// Longest first, so that a value inside another does not leave the rest bare.

@@ -53,7 +53,7 @@ func (o Owner) MayDelete(entry Entry, live *Live) bool {
 	case live.Label != o && live.Label.Name != "":
 		return false
 	case entry.State == Adopting:
-		return marked && entry.UID == live.UID
+		return marked // else the adoption never happened
 	case entry.State == Pending: // it may have been created after the entry was saved
 		return marked || entry.UID == live.UID
 	}

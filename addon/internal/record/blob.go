@@ -25,9 +25,9 @@ import (
 
 // A blob is gzipped JSON, cut into Secrets.
 const (
-	secretType corev1.SecretType = "fitout.dev/state" //nolint:gosec // a type's name
-	keyFormat                    = "format"
-	keyChunk                     = "chunk"
+	secretType = "fitout.dev/state"
+	keyFormat  = "format"
+	keyChunk   = "chunk"
 
 	labelRecord = "fitout.dev/record"
 	// labelGeneration is the generation that the record has once it points to the blob.
