@@ -158,6 +158,15 @@ func TestDeletedRecordLeavesTheObjects(t *testing.T) {
 	w.has("Deployment/web", ".metadata.generation", "1")
 }
 
+func TestRenamingKeepsTheObjects(t *testing.T) {
+	w := newWorld(t)
+	objects := list(configMap("conf", "a: b"), mounting("conf", ""))
+	w.apply(objects...)
+	w.remove(w.record())
+	w.named("renamed").with(adopt).converges(objects, "adopted ConfigMap/conf", "adopted Deployment/web")
+	w.has("Deployment/web", ".metadata.generation", "1")
+}
+
 func TestEditedLabelsAreRepaired(t *testing.T) {
 	w := newWorld(t)
 	objects := list(configMap("a", ""), configMap("b", ""), configMap("c", ""))

@@ -80,6 +80,9 @@ func measure(ctx context.Context, t tool, w workload, controllers bool) (r resul
 		if err == nil {
 			err = w.verify(ctx, cluster.Config, s.revision)
 		}
+		if err == nil && controllers {
+			err = awaitRollouts(ctx, cluster.Config)
+		}
 		if err != nil {
 			return r, fmt.Errorf("%s: %w", s.name, err)
 		}

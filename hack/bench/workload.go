@@ -9,11 +9,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"text/template"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -82,6 +86,22 @@ func (w workload) createNamespaces(ctx context.Context, config *rest.Config) err
 		}
 	}
 	return nil
+}
+
+// awaitRollouts returns when the controllers have caught up. Without it, the
+// quicker tool's next apply would share the machine with more of their work.
+func awaitRollouts(ctx context.Context, config *rest.Config) error {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	return wait.PollUntilContextTimeout(ctx, time.Second, 20*time.Minute, false, func(ctx context.Context) (bool, error) {
+		list, err := client.AppsV1().Deployments(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return false, err
+		}
+		return !slices.ContainsFunc(list.Items, func(d appsv1.Deployment) bool { return d.Status.AvailableReplicas < *d.Spec.Replicas }), nil
+	})
 }
 
 // verify checks that the cluster holds the given revision, so that a tool cannot
