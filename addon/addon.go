@@ -95,7 +95,7 @@ type Progress struct {
 
 // A Result is what a call did, or in a dry run would do.
 type Result struct {
-	// Revision is the add-on's target revision.
+	// Revision is the add-on's recorded revision. A dry run records none.
 	Revision int64
 	// Changes has one item for each object, unchanged ones included: those that
 	// are declared in the order of applying, then those that are not.
@@ -106,7 +106,8 @@ type Result struct {
 	Notices []string
 }
 
-// Differs reports whether any object was, or would be, written or deleted.
+// Differs reports whether any object had to be written or deleted, whether or
+// not that was done.
 func (r *Result) Differs() bool {
 	for _, c := range r.Changes {
 		if c.Action != Unchanged && c.Action != Kept && c.Action != Released {

@@ -240,14 +240,11 @@ func TestInstancesWaitForTheirWebhooksPods(t *testing.T) {
 	w := newWorld(t)
 	const hook = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS},
 		webhooks: [{name: $NS.example.com, admissionReviewVersions: [v1], sideEffects: None, failurePolicy: Ignore, timeoutSeconds: 1,
-		clientConfig: {service: {namespace: $NS, name: web}, caBundle: ""},
+		clientConfig: {service: {namespace: $NS, name: web}, caBundle: Cg==},
 		rules: [{operations: [CREATE], apiGroups: [$NS.example.com], apiVersions: [v1], resources: [widgets]}]}]}`
 	objects := list(workload{image: "app:unready"}.String(), crd(size), hook, service("web", "{port: 443}"), widget("one", ""))
-	result, err := w.applyUntil("Readiness probe failed", objects...)
-	w.failed(err, "Deployment $NS/web is unavailable")
-	if action := w.change(result, "Widget/one").Action; action != addon.Held {
-		t.Errorf("the instance is %s", action)
-	}
+	_, err := w.applyUntil("Readiness probe failed", objects...)
+	w.failed(err, "Widget $NS/one: it waits, as Deployment $NS/web is unavailable")
 	w.gone("Widget/one")
 
 	w.edit("ValidatingWebhookConfiguration/$NS", `{webhooks: [{name: $NS.example.com, clientConfig: {caBundle: aW5qZWN0ZWQ=}}]}`)
@@ -306,4 +303,52 @@ func TestServerWarningsBecomeNotices(t *testing.T) {
 	if notices := w.apply(workload{}.String()).Notices; len(notices) != 1 || !strings.Contains(notices[0], "PodSecurity") {
 		t.Errorf("notices: %q", notices)
 	}
+}
+
+func TestWebhookThatNeedsAnInstance(t *testing.T) {
+	w := newWorld(t)
+	const hook = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS},
+		webhooks: [{name: $NS.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {namespace: $NS, name: web}},
+		rules: [{operations: [CREATE], apiGroups: [$NS.example.com], apiVersions: [v1], resources: [gadgets]}]}]}`
+	// The test stands in for the controller that issues the webhook's certificate.
+	w.before(http.MethodPatch, "/widgets/certificate", func() { w.create(configMap("tls", "")) }).
+		apply(crd(size), widget("certificate", ""), hook, service("web", "{port: 443}"), mounting("tls", ""))
+	w.has("Deployment/web", ".status.readyReplicas", "1")
+}
+
+func TestDeadConversionWebhookCanBeMended(t *testing.T) {
+	w := newWorld(t)
+	plain, one := crd(size, "v1", "v2"), strings.Replace(widget("one", "size: 1"), "com/v1", "com/v2", 1)
+	w.apply(plain, one, workload{}.String())
+	uid := w.uid("Widget/one")
+	w.edit(widgetCRD, `{spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: $NS, name: absent}}}}}}`)
+	w.eventually("the instance cannot be read", func() bool { return w.status().Health == v1alpha1.HealthUnavailable })
+
+	w.before(http.MethodPatch, "/deployments/web", func() { w.edit(widgetCRD, `{spec: {conversion: {strategy: None, webhook: null}}}`) }).
+		apply(plain, strings.Replace(one, "size: 1", "size: 2", 1), workload{image: "app:2"}.String())
+	w.has("Widget/one", ".spec.size", "2")
+	w.has("Widget/one", ".metadata.uid", uid)
+}
+
+func TestTokenSecretFollowsItsAccount(t *testing.T) {
+	w := newWorld(t)
+	w.before(http.MethodPatch, "/secrets/token", func() { w.exist("ServiceAccount/robot") }).apply(
+		`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, annotations: {kubernetes.io/service-account.name: robot}}}`,
+		`{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}`)
+	w.eventually("the token is issued", func() bool { return w.field("Secret/token", ".data.token") != "" })
+}
+
+func TestFailedJobThatDeletesItselfAtOnce(t *testing.T) {
+	w := newWorld(t)
+	stays := configMap("stays", "")
+	w.apply(stays, configMap("dropped", ""))
+	job := workload{kind: "Job", name: "migrate", image: "app:crash", spec: "backoffLimit: 0, ttlSecondsAfterFinished: 0"}.String()
+	_, err := w.with(func(o *addon.Options) {
+		o.Progress.Changed = func(addon.Change) { // which keeps the engine from looking in time
+			w.eventually("the Job is gone", func() bool { return w.find("Job/migrate") == nil })
+		}
+	}).try(stays, job)
+	w.failed(err, "Job $NS/migrate is unavailable: it failed")
+	w.exist("ConfigMap/dropped")
+	w.changed(w.diff(stays, job), "created Job/migrate", "deleted ConfigMap/dropped")
 }

@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func unhealthy(steps []*step) error {
 	var errs []error
 	for _, s := range steps {
 		if s.verdict.Health != "" && !s.verdict.Ready() {
-			errs = append(errs, fmt.Errorf("%s is %s: %s", s.ID, s.verdict.Health, s.verdict.Reason))
+			errs = append(errs, errors.New(s.status().String()))
 		}
 	}
 	return join(errs)
@@ -97,6 +98,9 @@ func (r *run) assess(ctx context.Context, steps []*step) error {
 			verdict := health.Of(u)
 			mu.Lock()
 			defer mu.Unlock()
+			if id.GroupKind() == object.Job {
+				r.byID[id].jobSeenAt = u.GetResourceVersion()
+			}
 			if verdicts[id] = verdict; !verdict.Ready() || health.Misplaced(u) {
 				doubtful = append(doubtful, &unready{id, u, verdict})
 			}
@@ -104,6 +108,11 @@ func (r *run) assess(ctx context.Context, steps []*step) error {
 	})
 	if err != nil {
 		return fmt.Errorf("reading the objects' health: %w", err)
+	}
+	for _, s := range steps {
+		if _, found := verdicts[s.ID]; !found && s.ID.GroupKind() == object.Job && s.live != nil {
+			verdicts[s.ID] = r.lastWord(ctx, s)
+		}
 	}
 	if err := r.lookCloser(ctx, doubtful); err != nil {
 		return err
@@ -114,10 +123,12 @@ func (r *run) assess(ctx context.Context, steps []*step) error {
 	for _, s := range steps {
 		verdict, found := verdicts[s.ID]
 		switch {
-		case s.ranOnce() && (!found || verdict.Health == v1alpha1.HealthMissing):
-			s.verdict = health.Verdict{Health: v1alpha1.HealthReady}
 		case found:
 			s.verdict = verdict
+		case s.ranOnce():
+			s.verdict = health.Verdict{Health: v1alpha1.HealthReady}
+		case s.unread != nil:
+			s.verdict = health.Verdict{Health: v1alpha1.HealthUnavailable, Reason: s.unread.Error()}
 		case s.live == nil || health.Judged(s.ID.GroupKind()):
 			s.verdict = health.Verdict{Health: v1alpha1.HealthMissing, Reason: "it does not exist", Failed: true}
 		case s.live.Terminating:
@@ -127,6 +138,17 @@ func (r *run) assess(ctx context.Context, steps []*step) error {
 		}
 	}
 	return nil
+}
+
+// lastWord judges a Job that went away between two looks, as one with no time
+// to live does, by its state when it was deleted.
+func (r *run) lastWord(ctx context.Context, s *step) health.Verdict {
+	last, err := r.client.LastState(ctx, s.resource, s.ID, cmp.Or(s.jobSeenAt, s.live.ResourceVersion))
+	if err != nil {
+		return health.Verdict{Health: v1alpha1.HealthReady, Reason: "it is gone, and how it ended could not be read: " + err.Error()}
+	}
+	last.SetDeletionTimestamp(new(metav1.Now()))
+	return health.Of(last)
 }
 
 // lookCloser revises verdicts by what other objects tell. It does without what
@@ -139,7 +161,7 @@ func (r *run) lookCloser(ctx context.Context, objects []*unready) error {
 		nodes    kube.Memo[struct{}, map[string]bool]
 	)
 	return kube.Each(ctx, objects, func(ctx context.Context, u *unready) error {
-		kind, explain := u.id.GroupKind(), slices.Contains(explained, u) && health.Observed(u.live)
+		kind, explain := u.id.GroupKind(), slices.Contains(explained, u) && u.verdict != health.NotObserved
 		if kind == object.Claim && r.awaitsConsumer(ctx, u.live) {
 			u.verdict = health.Verdict{Health: v1alpha1.HealthReady, Reason: "it is bound when a pod first uses it"}
 		}

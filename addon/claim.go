@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/fitout-dev/fitout/addon/internal/plan"
 	"github.com/fitout-dev/fitout/addon/internal/record"
 	"github.com/fitout-dev/fitout/internal/object"
@@ -70,6 +72,22 @@ func (r *run) heldByOther(ctx context.Context, id object.ID, other plan.Owner) (
 	})
 	entry, listed := entries[id]
 	return listed && entry.State != plan.Kept, err
+}
+
+// checkOwners refuses an object that names an owner which does not exist, as one
+// dumped from another cluster may. The garbage collector would delete it at once.
+func (r *run) checkOwners(ctx context.Context, s *step) error {
+	for _, ref := range s.Owners {
+		owner, err := r.client.Owner(ctx, r.kinds, ref, s.ID.Namespace)
+		switch {
+		case apierrors.IsForbidden(err):
+		case err != nil:
+			return s.Errorf("looking for its owner: %w", err)
+		case owner == nil:
+			s.err = fmt.Errorf("its owner %s %s does not exist with that UID, so Kubernetes would delete it; remove metadata.ownerReferences", ref.Kind, ref.Name)
+		}
+	}
+	return nil
 }
 
 func (r *run) nameOf(other plan.Owner) string {

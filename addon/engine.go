@@ -20,15 +20,20 @@ type Engine struct {
 	store  record.Store
 }
 
-// New returns an engine that keeps its records in stateNamespace, or if that is
-// empty in [v1alpha1.DefaultStateNamespace]. It makes no request. Unless config
-// sets a rate limit, the engine has none, and bounds its requests in flight.
-func New(config *rest.Config, stateNamespace string) (*Engine, error) {
-	stateNamespace = cmp.Or(stateNamespace, v1alpha1.DefaultStateNamespace)
+// Config says how an [Engine] is set up. The zero value is ready for use.
+type Config struct {
+	// StateNamespace holds the records. The default is [v1alpha1.DefaultStateNamespace].
+	StateNamespace string
+}
+
+// New returns an engine for a cluster. It makes no request. Unless cluster sets a
+// rate limit, the engine has none, and bounds its requests in flight instead.
+func New(cluster *rest.Config, config Config) (*Engine, error) {
+	stateNamespace := cmp.Or(config.StateNamespace, v1alpha1.DefaultStateNamespace)
 	if err := checkName("the state namespace", stateNamespace); err != nil {
 		return nil, err
 	}
-	client, err := kube.New(config)
+	client, err := kube.New(cluster)
 	if err != nil {
 		return nil, fmt.Errorf("setting up the connection: %w", err)
 	}

@@ -56,7 +56,7 @@ func (r *run) examineAll(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return kube.Each(ctx, filter(r.steps, func(s *step) bool { return s.open() && len(s.Owners) > 0 }), r.checkOwners)
 }
 
 // unknownKinds returns one error for each kind that cannot be written.
@@ -80,6 +80,9 @@ func (r *run) triage(s *step) (doubtful bool) {
 	namespace := r.byID[namespaceOf(s.ID)]
 	doomed := s.live != nil && (s.live.Terminating || namespace != nil && namespace.replace)
 	switch {
+	case s.unread != nil:
+		s.putOff()
+		return false
 	case (s.live == nil || doomed) && s.ranOnce():
 		s.change.Note = "it ran, and is gone"
 		return false
@@ -108,11 +111,16 @@ func (r *run) planCreation(s *step) {
 	r.show(s, nil, func() *unstructured.Unstructured { return r.body(s) })
 }
 
-// crdChanges reports whether the run writes the CRD of the step's kind.
-func (r *run) crdChanges(s *step) bool {
-	crd := r.set.CRDs[s.ID.GroupKind()]
-	return crd != nil && r.byID[crd.ID].todo
+// crdOf returns the step of the CRD that defines a step's kind, or nil.
+func (r *run) crdOf(s *step) *step {
+	if crd := r.set.CRDs[s.ID.GroupKind()]; crd != nil {
+		return r.byID[crd.ID]
+	}
+	return nil
 }
+
+// crdChanges reports whether the run is yet to write the CRD of the step's kind.
+func (r *run) crdChanges(s *step) bool { return r.crdOf(s) != nil && r.crdOf(s).todo }
 
 // check tries one step on the server. A rejection is the step's; only a failure
 // to ask is returned.
@@ -135,10 +143,9 @@ func (r *run) check(ctx context.Context, s *step) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil && r.mustWait(s, err):
-		s.todo, s.deferred = true, true
-		if s.change.Action == Unchanged {
-			s.change.Action, s.change.Note = s.action(), "it could not be checked beforehand"
-		}
+		s.putOff()
+	case err != nil && kube.SilentWebhook(err) != "":
+		s.err = fmt.Errorf("%w; mend that webhook, or if this add-on drops it, do so in an apply of its own first", s.explain(err))
 	case err != nil:
 		s.err = s.explain(err)
 	case r.crdChanges(s):
@@ -146,6 +153,14 @@ func (r *run) check(ctx context.Context, s *step) error {
 		s.todo, s.deferred = true, true
 	}
 	return nil
+}
+
+// putOff leaves the step to be examined when its turn to be written comes.
+func (s *step) putOff() {
+	s.todo, s.deferred = true, true
+	if s.change.Action == Unchanged {
+		s.change.Action, s.change.Note = s.action(), "it could not be checked beforehand"
+	}
 }
 
 // mustWait reports whether a dry run failed only for want of something that
@@ -183,11 +198,14 @@ func (r *run) examine(ctx context.Context, s *step) error {
 		}
 		return err
 	})
+	if err == nil && !r.opts.DeleteData {
+		err = lossByScaling(live, after)
+	}
 	switch {
 	case err == nil:
 		r.conclude(s, live, after)
 		return nil
-	case live == nil && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err):
+	case live == nil && objectMissing(err):
 		s.live = nil
 		r.triage(s)
 		return nil
@@ -282,13 +300,18 @@ func (r *run) settle(s *step, live *plan.Live) {
 	s.live, s.todo = live, false
 	s.entry.State, s.entry.UID, s.entry.Hash, s.entry.Seen = plan.Settled, live.UID, s.Hash, live.Fingerprint()
 	s.entry.Schema, s.entry.DeleteData, s.entry.Reason = r.generations[s.ID.GroupKind()], false, ""
+	// After an update of the CRD its old generation stays on record, so that the
+	// next run looks at instances that the old schema may still have judged.
+	if crd := r.crdOf(s); crd != nil && crd.change.Action == Created && crd.live != nil {
+		s.entry.Schema = crd.live.Generation
+	}
 }
 
 // show puts the object before and after into the change, if someone will look.
 func (r *run) show(s *step, before *unstructured.Unstructured, after func() *unstructured.Unstructured) {
 	if r.opts.DryRun {
 		s.change.Before, s.change.After = content(before), content(after())
-		mask.Pair(s.change.Before, s.change.After)
+		mask.Pair(s.change.Before, s.change.After, s.Decode().GetAnnotations())
 	}
 }
 

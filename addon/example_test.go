@@ -49,7 +49,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	engine, err := addon.New(config, "")
+	engine, err := addon.New(config, addon.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}

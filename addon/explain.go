@@ -28,10 +28,15 @@ func (n notYet) Error() string { return string(n) }
 // the run, can be expected to remove.
 func (r *run) passing(s *step, err error) bool {
 	_, isNotYet := errors.AsType[notYet](err)
-	kindNotServed := apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err)
+	kindNotServed := apierrors.IsNotFound(err) && !objectMissing(err)
 	return isNotYet || kube.NamespaceNotReady(err) ||
-		slices.Contains(r.set.Webhooks, kube.SilentWebhook(err)) && kube.SilentWebhook(err) != "" ||
-		kindNotServed && r.set.CRDs[s.ID.GroupKind()] != nil
+		kube.SilentWebhook(err) != "" && slices.Contains(r.set.Webhooks, kube.SilentWebhook(err)) ||
+		r.crdOf(s) != nil && (kindNotServed || kube.SilentConversion(err))
+}
+
+// objectMissing tells an object that is not found from a kind that is not served.
+func objectMissing(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
 }
 
 const askForRights = "ask an administrator, or use other credentials"

@@ -63,7 +63,7 @@ func TestOldPodsDoNotMakeARolloutReady(t *testing.T) {
 	w.failed(err, "Deployment $NS/web is updating")
 	w.equal("health", v1alpha1.HealthUpdating, result.Health)
 
-	_, err = w.try(workload{image: "other:missing", spec: "progressDeadlineSeconds: 1"}.String())
+	_, err = w.try(workload{image: "app:missing", spec: "progressDeadlineSeconds: 1"}.String())
 	w.failed(err, "is degraded", "past its progress deadline", "cannot pull the image")
 	w.converges(list(workload{image: "app:2"}.String()), "updated Deployment/web")
 }
@@ -101,6 +101,9 @@ func TestCustomResourceConditions(t *testing.T) {
 	w.whenWaiting("no licence", func() {
 		w.edit("Widget/one", `{status: {conditions: [{type: Ready, status: "True"}]}}`)
 	}).converges(list(withStatus, widget("one", "")))
+
+	w.edit("Widget/one", `{status: {conditions: [{type: Ready, status: "True", observedGeneration: 1}]}}`)
+	w.equal("health at an old generation", v1alpha1.HealthUpdating, w.status().Health)
 }
 
 func TestClaimThatAwaitsItsFirstPod(t *testing.T) {

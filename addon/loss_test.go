@@ -1,11 +1,13 @@
 package addon_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/fitout-dev/fitout/addon"
 )
@@ -220,6 +222,9 @@ func TestImmutableChanges(t *testing.T) {
 	allowed := func(manifest string) string { return withMeta(manifest, `annotations: {fitout.dev/recreate: "true"}`) }
 	web := workload{name: "x"}.String()
 	moved := strings.ReplaceAll(web, "app: x", "app: other")
+	exposed := func(clusterIP string) string {
+		return allowed(strings.Replace(service("x", "{port: 80, nodePort: 30007}"), "spec: {", "spec: {type: NodePort, clusterIP: "+clusterIP+", ", 1))
+	}
 	shared := strings.Replace(claim("x"), "ReadWriteOnce", "ReadWriteMany", 1)
 
 	for name, test := range map[string]struct {
@@ -227,18 +232,19 @@ func TestImmutableChanges(t *testing.T) {
 		option             func(*addon.Options)
 		refusal            string
 	}{
-		"binding":                 {ref: "RoleBinding/x", before: binding("view"), after: binding("edit")},
-		"immutable ConfigMap":     {ref: "ConfigMap/x", before: frozen(configMap("x", "a: b")), after: frozen(configMap("x", "a: c"))},
-		"thawed Secret":           {ref: "Secret/x", before: frozen(secret("x", "a: b")), after: secret("x", "a: c")},
-		"Secret's type":           {ref: "Secret/x", before: secret("x", "a: b"), after: withField(secret("x", "a: b"), "type: example.com/x"), refusal: "fitout.dev/recreate"},
-		"selector":                {ref: "Deployment/x", before: web, after: moved, refusal: "spec.selector cannot be changed"},
-		"selector, annotated":     {ref: "Deployment/x", before: web, after: allowed(moved)},
-		"annotated but invalid":   {ref: "Deployment/x", before: web, after: allowed(strings.Replace(moved, `"app:1"`, `""`, 1)), refusal: "image: Required"},
-		"annotated, only invalid": {ref: "Deployment/x", before: web, after: allowed(strings.Replace(web, `"app:1"`, `""`, 1)), refusal: "image: Required"},
-		"invalid Job":             {ref: "Job/x", before: workload{kind: "Job", name: "x"}.String(), after: workload{kind: "Job", name: "x", container: "ports: [{containerPort: 99999}]"}.String(), refusal: "containerPort"},
-		"claim":                   {ref: "PersistentVolumeClaim/x", before: claim("x"), after: shared, option: deleteData, refusal: "fitout.dev/recreate"},
-		"claim, annotated":        {ref: "PersistentVolumeClaim/x", before: claim("x"), after: allowed(shared), refusal: "--delete-data"},
-		"claim, with both":        {ref: "PersistentVolumeClaim/x", before: claim("x"), after: allowed(shared), option: deleteData},
+		"binding":                  {ref: "RoleBinding/x", before: binding("view"), after: binding("edit")},
+		"immutable ConfigMap":      {ref: "ConfigMap/x", before: frozen(configMap("x", "a: b")), after: frozen(configMap("x", "a: c"))},
+		"thawed Secret":            {ref: "Secret/x", before: frozen(secret("x", "a: b")), after: secret("x", "a: c")},
+		"Secret's type":            {ref: "Secret/x", before: secret("x", "a: b"), after: withField(secret("x", "a: b"), "type: example.com/x"), refusal: "fitout.dev/recreate"},
+		"selector":                 {ref: "Deployment/x", before: web, after: moved, refusal: "spec.selector cannot be changed"},
+		"selector, annotated":      {ref: "Deployment/x", before: web, after: allowed(moved)},
+		"annotated but invalid":    {ref: "Deployment/x", before: web, after: allowed(strings.Replace(moved, `"app:1"`, `""`, 1)), refusal: "image: Required"},
+		"annotated, only invalid":  {ref: "Deployment/x", before: web, after: allowed(strings.Replace(web, `"app:1"`, `""`, 1)), refusal: "image: Required"},
+		"invalid Job":              {ref: "Job/x", before: workload{kind: "Job", name: "x"}.String(), after: workload{kind: "Job", name: "x", container: "ports: [{containerPort: 99999}]"}.String(), refusal: "containerPort"},
+		"Service with a node port": {ref: "Service/x", before: exposed("198.19.0.7"), after: exposed("198.19.0.8")},
+		"claim":                    {ref: "PersistentVolumeClaim/x", before: claim("x"), after: shared, option: deleteData, refusal: "fitout.dev/recreate"},
+		"claim, annotated":         {ref: "PersistentVolumeClaim/x", before: claim("x"), after: allowed(shared), refusal: "--delete-data"},
+		"claim, with both":         {ref: "PersistentVolumeClaim/x", before: claim("x"), after: allowed(shared), option: deleteData},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t).with(noWait)
@@ -264,4 +270,67 @@ func TestConfigFrozenByHandIsNotRecreated(t *testing.T) {
 	w.apply(configMap("conf", "a: b"))
 	w.edit("ConfigMap/conf", `{immutable: true, data: {mine: x}}`)
 	w.refuses(list(configMap("conf", "a: c")), "data cannot be changed")
+}
+
+func TestOwnerOfOtherDataIsKept(t *testing.T) {
+	w := newWorld(t)
+	stays := configMap("stays", "")
+	w.apply(stays, configMap("issuer", ""), `{apiVersion: `+rbac+`, kind: ClusterRole, metadata: {name: $NS}}`)
+	w.create(
+		withMeta(secret("key", ""), `annotations: {fitout.dev/holds-data: "true"}, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: issuer, uid: `+w.uid("ConfigMap/issuer")+`}]`),
+		withMeta(namespace("$NS-tenant"), `ownerReferences: [{apiVersion: `+rbac+`, kind: ClusterRole, name: $NS, uid: `+w.uid("ClusterRole/$NS")+`}]`))
+	w.converges(list(stays), "kept ConfigMap/issuer", "kept ClusterRole/$NS")
+}
+
+func TestScalingDownDeletesNoClaimUnasked(t *testing.T) {
+	w := newWorld(t).with(noWait)
+	db := workload{kind: "StatefulSet", name: "db", spec: `replicas: 1, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete},
+		volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]`}.String()
+	w.apply(db)
+	w.edit("StatefulSet/db", `{spec: {replicas: 2}}`)
+	w.refuses(list(db), "scaling it from 2 to 1 would delete claims", "--delete-data")
+	w.with(deleteData).converges(list(db), "repaired StatefulSet/db")
+}
+
+func TestKeptWorkloadKeepsItsConfig(t *testing.T) {
+	w := newWorld(t)
+	db := workload{name: "db", container: "envFrom: [{secretRef: {name: password}}]"}.String()
+	w.apply(withMeta(db, `annotations: {fitout.dev/holds-data: "true"}`), secret("password", ""), secret("other", ""))
+	w.changed(w.uninstall(), "kept Deployment/db", "kept Secret/password", "deleted Secret/other")
+}
+
+func TestFailedCheckIsNoReasonToForget(t *testing.T) {
+	w := newWorld(t)
+	w.apply(configMap("conf", ""))
+	config := rest.CopyConfig(w.config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(req *http.Request) (*http.Response, error) {
+			if strings.HasSuffix(req.URL.Path, "/persistentvolumeclaims") {
+				return nil, errors.New("the leader changed")
+			}
+			return next.RoundTrip(req)
+		})
+	})
+	_, err := w.via(config).engine.Delete(t.Context(), w.name, w.opts)
+	w.failed(err, "checking what would be lost with ConfigMap $NS/conf")
+	w.changed(w.uninstall(), "deleted ConfigMap/conf")
+}
+
+func TestPodsReplacedByHandKeepTheirConfig(t *testing.T) {
+	w := newWorld(t)
+	db := func(conf, image string) []string {
+		return list(configMap(conf, ""), workload{
+			kind: "StatefulSet", name: "db", image: image, spec: "updateStrategy: {type: OnDelete}", container: "envFrom: [{configMapRef: {name: " + conf + "}}]",
+		}.String())
+	}
+	w.apply(db("conf-1", "")...)
+	w.changed(w.apply(db("conf-2", "app:crash")...), "created ConfigMap/conf-2", "updated StatefulSet/db", "held ConfigMap/conf-1")
+	w.remove("Pod/db-0")
+	w.eventually("the crash shows", func() bool { return strings.Contains(w.status().Objects[1].Reason, "exited with code 1") })
+}
+
+func TestNodeIsNeverDeleted(t *testing.T) {
+	w := newWorld(t)
+	w.with(adopt).apply(`{apiVersion: v1, kind: Node, metadata: {name: node-1, labels: {example.com/rack: a}}}`)
+	w.changed(w.with(deleteData).uninstall(), "kept Node/node-1")
 }

@@ -91,7 +91,7 @@ func TestAnotherAddonsObjectIsRefused(t *testing.T) {
 	// This is also what renaming an add-on comes to.
 	w.named("renamed").with(adopt, allowPruneAll, deleteData).refuses(list(conf), "ConfigMap $NS/conf: it belongs to the add-on app")
 
-	twin, err := addon.New(cluster.Config, w.ns+"-other")
+	twin, err := addon.New(cluster.Config, addon.Config{StateNamespace: w.ns + "-other"})
 	w.must(err)
 	_, err = twin.Apply(t.Context(), w.addon(conf), w.with(adopt).opts)
 	w.failed(err, "it belongs to the add-on app in $NS-state")
@@ -242,4 +242,18 @@ func TestIgnoredFieldsKeepTheirLiveValue(t *testing.T) {
 	w.has("Deployment/web", container+".image", "app:theirs")
 	w.has("ConfigMap/conf", ".data", `{"app.ini":"theirs","other":"v3"}`)
 	w.has("Service/web", ".spec.selector", `{"app":"web","version":"theirs"}`)
+}
+
+func TestIgnoredPassword(t *testing.T) {
+	w := newWorld(t)
+	w.ignore = []addon.Ignore{{Kind: "Secret", Path: "stringData.password"}}
+	version := func(password, user string) []string {
+		return list(withField(secret("login", "password: "+password+", user: "+user), "immutable: true"),
+			workload{container: "envFrom: [{secretRef: {name: login}}]"}.String())
+	}
+	w.apply(version("first", "me")...)
+	w.apply(version("generated-anew", "me")...)
+	w.has("Secret/login", ".data.password", "Zmlyc3Q=")
+	w.has("Deployment/web", ".metadata.generation", "1")
+	w.refuses(version("generated-anew", "you"), "the ignored data.password has a value of its own", "--delete-data")
 }

@@ -33,6 +33,9 @@ func (e *Engine) plan(ctx context.Context, name string, opts Options, targetOf t
 			return nil, err
 		}
 	}
+	if before := r.record.Spec.Source; before != "" && before != r.target.source && r.writes() {
+		r.notice("%s was last applied from %s", name, before)
+	}
 	return r, r.stepErrors()
 }
 
@@ -61,8 +64,6 @@ func (r *run) checkPruning(context.Context) error {
 	case len(dropped) > 0 && !stays && !r.opts.AllowPruneAll:
 		return fmt.Errorf("this keeps none of the objects of %s, and would prune %s; check the source, name and namespace, or pass --allow-prune-all",
 			name, someOf(dropped))
-	case moved:
-		r.notice("%s was last applied from %s", name, before)
 	}
 	return nil
 }

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fitout-dev/fitout/addon/internal/guard"
 	"github.com/fitout-dev/fitout/addon/internal/kube"
 	"github.com/fitout-dev/fitout/addon/internal/mask"
 	"github.com/fitout-dev/fitout/addon/internal/plan"
@@ -20,104 +19,15 @@ import (
 	"github.com/fitout-dev/fitout/internal/object"
 )
 
-func (m *removal) rank() int { return plan.PruneRank(m.entry.GroupKind()) }
-
-// open reports whether the object is still to be deleted.
-func (m *removal) open() bool { return m.change.Action == Deleted && !m.forget }
-
-// planRemovals decides the fate of each object that is no longer declared.
-func (r *run) planRemovals(ctx context.Context) error {
-	for _, m := range r.removals {
-		switch {
-		case m.err != nil:
-			m.change.Action, m.change.Note = Failed, m.err.Error()
-		case m.live == nil:
-		case m.forget:
-			m.change.Action, m.change.Note = Released, "it is not the object that this add-on applied"
-			if other := m.live.Label; other != r.owner && other.Name != "" {
-				m.change.Note = "it belongs to " + r.nameOf(other)
-			}
-		case r.owner.Vital(m.entry.ID):
-			m.forget, m.change.Action, m.change.Note = true, Kept, "the cluster needs it, so it is never deleted"
-		default:
-			m.change.Action = Deleted
-			m.entry.State, m.entry.UID, m.entry.DeleteData, m.entry.Reason = plan.Leaving, m.live.UID, r.opts.DeleteData, ""
-			if user := r.stillUsedBy(m.entry.ID); user != nil {
-				m.keep("the add-on still has "+user.ID.String(), "")
-			}
-		}
-	}
-	for _, rank := range groupRuns(r.removals, (*removal).rank) {
-		if err := r.spareData(ctx, filter(rank, (*removal).open)); err != nil {
-			return err
-		}
-	}
-	if !r.opts.DryRun {
-		return nil
-	}
-	return kube.Each(ctx, filter(r.removals, (*removal).open), func(ctx context.Context, m *removal) error {
-		live, err := r.client.Get(ctx, m.resource, m.entry.ID)
-		m.change.Before = content(live)
-		mask.Pair(m.change.Before, nil)
-		return kube.IgnoreNotFound(err)
-	})
-}
-
-// stillUsedBy returns a declared object that would go with a namespace or a CRD, or nil.
-func (r *run) stillUsedBy(id object.ID) *step {
-	if kind := id.GroupKind(); kind != object.Namespace && kind != object.CRD {
-		return nil
-	}
-	for _, s := range r.steps {
-		if namespaceOf(s.ID) == id || object.NewID(object.CRD, "", s.resource.CRDName()) == id {
-			return s
-		}
-	}
-	return nil
-}
-
-func (m *removal) keep(reason, remedy string) {
-	m.entry.State, m.entry.Reason, m.entry.DeleteData = plan.Kept, reason, false
-	m.change.Action, m.change.Note = Kept, reason+remedy
-}
-
-// spareData keeps those of the objects whose deletion would lose data.
-func (r *run) spareData(ctx context.Context, removals []*removal) error {
-	if r.opts.DeleteData || len(removals) == 0 {
-		return nil
-	}
-	g := &guard.Guard{Client: r.client, Kinds: r.kinds, Going: make(map[object.ID]types.UID)}
-	for _, m := range r.removals {
-		if m.change.Action == Deleted {
-			g.Going[m.entry.ID] = m.entry.UID
-		}
-	}
-	return kube.Each(ctx, removals, func(ctx context.Context, m *removal) error {
-		if loss := lossOf(ctx, g, m.entry.ID, m.live); loss != "" && !m.live.Terminating && ctx.Err() == nil {
-			m.keep(loss, "; --delete-data deletes it")
-		}
-		return nil
-	})
-}
-
-// lossOf counts not knowing as a loss.
-func lossOf(ctx context.Context, g *guard.Guard, id object.ID, live *plan.Live) string {
-	loss, err := g.Loss(ctx, id, live)
-	if err != nil {
-		return fmt.Sprintf("what it holds cannot be checked (%v)", err)
-	}
-	return loss
-}
-
 // prune deletes rank by rank, and sees each rank gone before it starts on the
 // next: what goes later may be needed to finalize what goes first.
 func (r *run) prune(ctx context.Context) error {
 	if err := r.holdConfigInUse(ctx); err != nil {
 		return err
 	}
-	ranks := groupRuns(filter(r.removals, (*removal).open), (*removal).rank)
+	ranks := groupRuns(filter(r.removals, func(m *removal) bool { return m.open() || m.err != nil }), (*removal).rank)
 	for i, rank := range ranks {
-		err := r.recheck(ctx, rank)
+		err := r.recheck(ctx, filter(rank, (*removal).open))
 		if err == nil {
 			err = kube.Each(ctx, filter(rank, (*removal).open), r.delete)
 		}
@@ -133,7 +43,7 @@ func (r *run) prune(ctx context.Context) error {
 
 // recheck asks the guard again. The plan may be minutes old by now.
 func (r *run) recheck(ctx context.Context, removals []*removal) error {
-	found, err := r.findLive(ctx, byResource(removals), func(kube.Resource) bool { return true })
+	found, err := r.findLive(ctx, byResource(removals), true)
 	if err != nil {
 		return err
 	}
@@ -172,7 +82,7 @@ func (m *removal) fail(err error) { m.err, m.change.Action, m.change.Note = err,
 // awaitDeletion forgets each object once it is seen to be gone.
 func (r *run) awaitDeletion(ctx context.Context, removals []*removal, lookOnce bool) error {
 	err := r.client.Await(ctx, r.selector(), func() map[kube.Resource][]object.ID { return byResource(removals) }, func(ctx context.Context) (bool, error) {
-		found, err := r.findLive(ctx, byResource(removals), func(kube.Resource) bool { return false })
+		found, err := r.findLive(ctx, byResource(removals), false)
 		if err != nil {
 			return false, err
 		}
@@ -198,31 +108,30 @@ func (r *run) awaitDeletion(ctx context.Context, removals []*removal, lookOnce b
 	return err
 }
 
-// holdConfigInUse leaves config alone that pods of the add-on still use. After
-// a wait for health there is none, so it matters only without one.
+// holdConfigInUse leaves config alone that pods of the add-on still use: when
+// health was not awaited, or the pods are replaced only when someone deletes them.
 func (r *run) holdConfigInUse(ctx context.Context) error {
 	config := filter(r.removals, func(m *removal) bool { return m.open() && object.IsConfig(m.entry.GroupKind()) })
-	if !r.opts.NoWait || len(config) == 0 {
+	if len(config) == 0 {
 		return nil
 	}
 	namespaces := make(map[string]bool)
 	for _, m := range config {
 		namespaces[m.entry.Namespace] = true
 	}
+	var mu sync.Mutex
 	users := make(map[object.ID]string)
-	for _, s := range r.steps {
-		if s.Stage != plan.Workloads || !namespaces[s.ID.Namespace] {
-			continue
-		}
+	workloads := filter(r.steps, func(s *step) bool { return s.Stage == plan.Workloads && namespaces[s.ID.Namespace] && s.live != nil })
+	err := kube.Each(ctx, workloads, func(ctx context.Context, s *step) error {
 		pods, err := r.podsOf(ctx, s.Decode())
-		if err != nil {
-			return fmt.Errorf("finding out whether pods still use what is to be pruned: %w", err)
-		}
-		for _, pod := range pods {
+		mu.Lock()
+		defer mu.Unlock()
+		for i := range pods {
+			pod := &pods[i]
 			if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 				continue
 			}
-			template, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod)
+			template, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pod)
 			if err != nil {
 				return err
 			}
@@ -230,6 +139,10 @@ func (r *run) holdConfigInUse(ctx context.Context) error {
 				users[id] = pod.Name
 			}
 		}
+		return err
+	})
+	if err != nil && (r.opts.NoWait || !apierrors.IsForbidden(err)) { // else the wait has to be enough
+		return fmt.Errorf("finding out whether pods still use what is to be pruned: %w", err)
 	}
 	for _, m := range config {
 		if pod := users[m.entry.ID]; pod != "" {

@@ -30,15 +30,21 @@ func (r *run) recordIntent(ctx context.Context) error {
 		for _, o := range r.set.Objects {
 			content.Objects = append(content.Objects, o.JSON)
 		}
-		if err := r.store.AddRevision(ctx, rec, content, r.target.rollbackTo); err != nil {
+		source := r.target.source
+		if r.target.rollbackTo != 0 {
+			source = ""
+		}
+		if err := r.store.AddRevision(ctx, rec, content, source, r.target.rollbackTo); err != nil {
 			return err
 		}
 		rec.Inventory.Digest = r.set.Digest
 	}
 	for _, s := range filter(r.steps, (*step).open) {
-		s.entry.State, s.entry.UID = plan.Pending, ""
+		s.entry.State = plan.Pending
 		if s.live != nil && !s.live.Terminating {
 			s.entry.UID = s.live.UID
+		} else if s.unread == nil {
+			s.entry.UID = ""
 		}
 		if s.adopt {
 			s.entry.State = plan.Adopting

@@ -3,6 +3,7 @@ package addon
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,14 +32,38 @@ func (r *run) planRecreation(ctx context.Context, s *step, live *unstructured.Un
 	case !disposable(body, live) && body.GetAnnotations()[v1alpha1.AnnotationRecreate] != "true":
 		return refusal(fmt.Sprintf(`%s; undo the change, or annotate the object with %s: "true" to have it deleted and created again`, cause, v1alpha1.AnnotationRecreate))
 	}
-	if !r.opts.DeleteData {
-		if loss := lossOf(ctx, &guard.Guard{Client: r.client, Kinds: r.kinds}, s.ID, s.live); loss != "" {
-			return refusal(fmt.Sprintf("%s, and %s; undo the change, or pass --delete-data to lose that", cause, loss))
-		}
+	loss, err := r.lossByRecreation(ctx, s)
+	if i := slices.IndexFunc(s.Ignore, func(p fields.Path) bool { return p.Differs(live, body) }); i >= 0 && object.IsConfig(s.ID.GroupKind()) {
+		loss = "the ignored " + s.Ignore[i].String() + " has a value of its own"
+	}
+	if err != nil {
+		return err
+	}
+	if loss != "" && !r.opts.DeleteData {
+		return refusal(fmt.Sprintf("%s, and %s; undo the change, or pass --delete-data to lose that", cause, loss))
 	}
 	s.todo, s.replace, s.contentMoves = true, true, true
 	s.change.Action, s.change.Note, s.entry.DeleteData = Recreated, cause, r.opts.DeleteData
 	return nil
+}
+
+func (r *run) lossByRecreation(ctx context.Context, s *step) (string, error) {
+	if r.opts.DeleteData {
+		return "", nil
+	}
+	g := &guard.Guard{Client: r.client, Kinds: r.kinds}
+	return g.Loss(ctx, s.ID, s.live)
+}
+
+// lossByScaling returns a refusal if the change would have a StatefulSet's
+// controller delete claims.
+func lossByScaling(live, after *unstructured.Unstructured) error {
+	from, to := object.Int(live.Object, "spec", "replicas"), object.Int(after.Object, "spec", "replicas")
+	if live.GroupVersionKind().GroupKind() != object.StatefulSet || to >= from || len(object.Maps(after.Object, "spec", "volumeClaimTemplates")) == 0 ||
+		object.String(after.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") != "Delete" {
+		return nil
+	}
+	return refusal(fmt.Sprintf("scaling it from %d to %d would delete claims, by its retention policy; declare %d replicas, or pass --delete-data to lose them", from, to, from))
 }
 
 // disposable reports whether replacing is the normal way to change an object.
@@ -56,7 +81,16 @@ func disposable(body, live *unstructured.Unstructured) bool {
 // tryAsNew checks that the step's object could be created if the live one were
 // gone. The server admits and validates before it finds the name taken.
 func (r *run) tryAsNew(ctx context.Context, s *step) error {
-	_, err := r.client.Objects(s.resource, s.ID.Namespace).Create(ctx, r.body(s), metav1.CreateOptions{
+	body := r.body(s)
+	if s.ID.GroupKind() == object.Service {
+		live, err := r.client.Get(ctx, s.resource, s.ID)
+		if err == nil {
+			fields.DropHeldPorts(body, live)
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	_, err := r.client.Objects(s.resource, s.ID.Namespace).Create(ctx, body, metav1.CreateOptions{
 		DryRun: []string{metav1.DryRunAll}, FieldManager: v1alpha1.FieldManager, FieldValidation: metav1.FieldValidationStrict,
 	})
 	if apierrors.IsAlreadyExists(err) {
@@ -68,6 +102,11 @@ func (r *run) tryAsNew(ctx context.Context, s *step) error {
 // clear sees the step's live object off, or says that it is still there.
 func (r *run) clear(ctx context.Context, s *step) error {
 	if s.change.Action == Recreated && !s.live.Terminating {
+		if loss, err := r.lossByRecreation(ctx, s); err != nil {
+			return err
+		} else if loss != "" { // it came since the plan was made
+			return refusal("it was not recreated, as " + loss)
+		}
 		policy := metav1.DeletePropagationBackground
 		if s.Stage == plan.Workloads {
 			policy = metav1.DeletePropagationForeground // old and new pods must not overlap

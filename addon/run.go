@@ -58,14 +58,16 @@ type run struct {
 // A step is the run's work on one declared object.
 type step struct {
 	*desired.Object
-	resource kube.Resource
-	entry    plan.Entry // as it stands at this point of the run
-	live     *plan.Live // nil while the object does not exist
-	change   Change
-	verdict  health.Verdict
+	resource  kube.Resource
+	entry     plan.Entry // as it stands at this point of the run
+	live      *plan.Live // nil while the object does not exist
+	change    Change
+	verdict   health.Verdict
+	jobSeenAt string // the resourceVersion at which a Job was last judged
 
 	todo       bool  // it is yet to be written
 	err        error // why it was refused or failed
+	unread     error // why its object could not be read, so that live says nothing
 	waitsFor   error // why its write is put off
 	firstTried time.Time
 

@@ -3,6 +3,8 @@ package addon
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -36,6 +38,11 @@ type ObjectStatus struct {
 	Reason string `json:"reason,omitempty"`
 	// Drift says how the object differs from the revision, and who changed it.
 	Drift string `json:"drift,omitempty"`
+}
+
+// String returns a sentence such as "Job shop/migrate is updating: it has not finished".
+func (o ObjectStatus) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", o.ID, cmp.Or(string(o.Health), "kept"), o.Reason), ": ")
 }
 
 // Status returns the add-on's health, and how it differs from its recorded

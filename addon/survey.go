@@ -123,24 +123,38 @@ func (r *run) observe(ctx context.Context) error {
 	if err := r.observeCRDs(ctx, slices.Collect(maps.Keys(sought))); err != nil {
 		return err
 	}
-	found, err := r.findLive(ctx, sought, func(resource kube.Resource) bool { return recorded[resource] })
+	var mu sync.Mutex
+	found, unreadable := make(map[object.ID]*plan.Live), make(map[schema.GroupKind]error)
+	err := kube.Each(ctx, slices.Collect(maps.Keys(sought)), func(ctx context.Context, resource kube.Resource) error {
+		some, err := r.findLive(ctx, map[kube.Resource][]object.ID{resource: sought[resource]}, recorded[resource])
+		mu.Lock()
+		defer mu.Unlock()
+		maps.Copy(found, some)
+		if kube.SilentConversion(err) { // which this very run may be the cure for
+			unreadable[resource.GroupKind()], err = err, nil
+		}
+		return err
+	})
 	for _, s := range r.steps {
-		s.live = found[s.ID]
+		s.live, s.unread = found[s.ID], unreadable[s.ID.GroupKind()]
+		if r.crdOf(s) == nil {
+			s.err = cmp.Or(s.err, s.unread)
+		}
 	}
 	for _, m := range r.removals {
-		m.live = found[m.entry.ID]
+		m.live, m.err = found[m.entry.ID], cmp.Or(m.err, unreadable[m.entry.GroupKind()])
 	}
 	return err
 }
 
-// findLive reads objects' metadata. labelled says whether those of a resource
-// are likely to bear the add-on's labels.
-func (r *run) findLive(ctx context.Context, sought map[kube.Resource][]object.ID, labelled func(kube.Resource) bool) (map[object.ID]*plan.Live, error) {
+// findLive reads objects' metadata. labelled says whether they are likely to
+// bear the add-on's labels.
+func (r *run) findLive(ctx context.Context, sought map[kube.Resource][]object.ID, labelled bool) (map[object.ID]*plan.Live, error) {
 	var mu sync.Mutex
 	found := make(map[object.ID]*plan.Live)
 	err := kube.Each(ctx, slices.Collect(maps.Keys(sought)), func(ctx context.Context, resource kube.Resource) error {
 		hint := ""
-		if labelled(resource) {
+		if labelled {
 			hint = r.selector()
 		}
 		err := r.client.ReadMetadata(resource).Find(ctx, sought[resource], hint, func(id object.ID, m *metav1.PartialObjectMetadata) {
@@ -167,7 +181,7 @@ func (r *run) findOptional(ctx context.Context, kind schema.GroupKind, names []s
 	for _, name := range names {
 		ids = append(ids, object.NewID(kind, "", name))
 	}
-	found, err := r.findLive(ctx, map[kube.Resource][]object.ID{resource: ids}, func(kube.Resource) bool { return false })
+	found, err := r.findLive(ctx, map[kube.Resource][]object.ID{resource: ids}, false)
 	if apierrors.IsForbidden(err) {
 		return nil, nil
 	}

@@ -348,3 +348,33 @@ func TestErrorsMaskSecrets(t *testing.T) {
 	w.leaks("a denied deletion", err)
 	w.leaks("the record", w.find(w.record()))
 }
+
+// What templates and dumps leave in manifests.
+
+func TestNullsAreNotValues(t *testing.T) {
+	w := newWorld(t)
+	objects := list(volume, strings.Replace(claim("data"), "spec: {", "spec: {volumeName: null, ", 1), workload{spec: "replicas: null"}.String(),
+		`{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}, imagePullSecrets: null}`,
+		`{apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {}}`, configMap("conf", "empty: null"))
+	w.apply(objects...)
+	w.scale("Deployment/web", "3")
+	w.edit("ServiceAccount/robot", `{imagePullSecrets: [{name: mine}]}`)
+	w.edit("Secret/tls", `{stringData: {tls.crt: issued}}`)
+	w.settled(objects...)
+	w.has("ConfigMap/conf", ".data", `{"empty":""}`)
+}
+
+func TestDumpedObjects(t *testing.T) {
+	w := newWorld(t)
+	w.create(workload{}.String(), configMap("owner", ""))
+	w.eventually("the Deployment has a revision", func() bool { return w.field("Deployment/web", ".metadata.annotations") != "" })
+	dump, err := w.find("Deployment/web").MarshalJSON()
+	w.must(err)
+	w.with(adopt).converges(list(strings.Replace(string(dump), `"image":"app:1"`, `"image":"app:2"`, 1)), "adopted Deployment/web")
+
+	owned := func(uid string) []string {
+		return list(withMeta(configMap("child", ""), "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: "+uid+"}]"))
+	}
+	w.named("child").refuses(owned("from-another-cluster"), "ConfigMap $NS/child: its owner ConfigMap owner does not exist with that UID")
+	w.named("child").converges(owned(w.uid("ConfigMap/owner")), "created ConfigMap/child")
+}

@@ -61,7 +61,7 @@ func (w *world) via(config *rest.Config) *world {
 	logged := rest.CopyConfig(config)
 	logged.Wrap(other.log.wrap)
 	var err error
-	other.engine, err = addon.New(logged, w.state())
+	other.engine, err = addon.New(logged, addon.Config{StateNamespace: w.state()})
 	w.must(err)
 	return &other
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +18,6 @@ import (
 	"github.com/fitout-dev/fitout/addon/internal/kube"
 	"github.com/fitout-dev/fitout/addon/internal/plan"
 	"github.com/fitout-dev/fitout/api/v1alpha1"
-	"github.com/fitout-dev/fitout/internal/object"
 )
 
 const (
@@ -77,44 +78,45 @@ func (r *run) unmetNeed(s *step) *step {
 func (r *run) pass(ctx context.Context) error {
 	r.schemas.Forget() // CRDs may have changed since
 	for _, stage := range r.stages() {
-		if stage[0].Stage == plan.Instances {
-			if err := r.awaitExtensions(ctx, filter(stage, (*step).open)); err != nil {
-				return err
-			}
+		due, err := r.passGates(ctx, filter(stage, func(s *step) bool { return s.open() && r.unmetNeed(s) == nil }))
+		if err == nil {
+			err = kube.Each(ctx, due, r.attempt)
 		}
-		due := filter(stage, func(s *step) bool { return s.open() && r.unmetNeed(s) == nil })
-		if err := kube.Each(ctx, due, r.attempt); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// awaitExtensions waits until the CRDs of the instances are established and the
-// add-on's webhooks run. A webhook that may be skipped would else miss them.
-func (r *run) awaitExtensions(ctx context.Context, instances []*step) error {
-	awaited := make(map[object.ID]bool)
-	for _, s := range instances {
-		awaited[r.set.CRDs[s.ID.GroupKind()].ID] = true
-		for _, id := range r.set.Backends {
-			awaited[id] = true
+// passGates returns the steps whose CRD is established and whose webhooks run,
+// and puts off the others. A webhook that may be skipped would else miss them.
+func (r *run) passGates(ctx context.Context, steps []*step) ([]*step, error) {
+	gates := make(map[*step]bool)
+	for _, s := range steps {
+		for _, id := range s.Gates {
+			if gate := r.byID[id]; !gate.todo && !gate.verdict.Ready() {
+				gates[gate] = true
+			}
 		}
 	}
-	steps := filter(r.steps, func(s *step) bool { return awaited[s.ID] && !s.todo && s.err == nil })
-	if err := r.await(ctx, steps); err != nil {
-		return errors.Join(err, unhealthy(steps))
+	if err := r.assess(ctx, slices.Collect(maps.Keys(gates))); err != nil {
+		return nil, err
 	}
-	for kind, crd := range r.set.CRDs {
-		switch s := r.byID[crd.ID]; {
-		case s.verdict.Failed && s.err == nil:
-			r.fail(s, errors.New(s.verdict.Reason))
-		case s.change.Action == Created && !s.todo:
-			// After an update the old generation stays on record, so that the next
-			// run looks at instances that the old schema may still have judged.
-			r.generations[kind] = s.live.Generation
+	return filter(steps, func(s *step) bool {
+		for _, id := range s.Gates {
+			switch gate := r.byID[id]; {
+			case !gates[gate] || gate.verdict.Ready():
+			case gate.verdict.Failed:
+				r.fail(s, fmt.Errorf("it is not applied, as %s", gate.status()))
+				return false
+			default:
+				s.waitsFor = fmt.Errorf("it waits, as %s", gate.status())
+				return false
+			}
 		}
-	}
-	return nil
+		return true
+	}), nil
 }
 
 // attempt tries one write. A failure is the step's; only the run's end is returned.
@@ -137,8 +139,8 @@ func (r *run) attempt(ctx context.Context, s *step) error {
 }
 
 func (r *run) schemaLags(s *step, err error) bool {
-	crd := r.set.CRDs[s.ID.GroupKind()]
-	return crd != nil && r.byID[crd.ID].change.Action != Unchanged && r.byID[crd.ID].change.Action != Created &&
+	crd := r.crdOf(s)
+	return crd != nil && crd.change.Action != Unchanged && crd.change.Action != Created &&
 		!apierrors.IsForbidden(err) && time.Since(s.firstTried) < schemaLag
 }
 
@@ -148,6 +150,11 @@ func (r *run) fail(s *step, err error) {
 }
 
 func (r *run) write(ctx context.Context, s *step) error {
+	if s.unread != nil {
+		if err := r.reread(ctx, s); err != nil {
+			return err
+		}
+	}
 	if s.deferred && s.live != nil && !s.replace {
 		if err := r.examine(ctx, s); err != nil {
 			return err
@@ -184,14 +191,33 @@ func (r *run) create(ctx context.Context, s *step) (*metav1.PartialObjectMetadat
 	if !apierrors.IsConflict(err) {
 		return created, err
 	}
-	existing, err := r.client.Metadata(s.resource, s.ID.Namespace).Get(ctx, s.ID.Name, metav1.GetOptions{})
-	if err != nil || s.implied {
-		return existing, err
+	if s.implied { // whoever made it, it is there
+		return r.client.Metadata(s.resource, "").Get(ctx, s.ID.Name, metav1.GetOptions{})
 	}
-	if s.live = plan.Observe(existing); r.owner.Claim(s.ID, &s.entry, s.live) != plan.Ours {
-		return nil, refusal("someone else created it meanwhile; run the command again to see whose it is")
+	if err := r.reread(ctx, s); err != nil {
+		return nil, err
+	}
+	if s.live == nil {
+		return nil, notYet("it keeps being created and deleted")
 	}
 	return r.update(ctx, s)
+}
+
+// reread looks for an object that the plan did not see, which must be ours.
+func (r *run) reread(ctx context.Context, s *step) error {
+	existing, err := r.client.Metadata(s.resource, s.ID.Namespace).Get(ctx, s.ID.Name, metav1.GetOptions{})
+	switch {
+	case objectMissing(err):
+		s.change.Action, s.change.Note = Created, ""
+	case err != nil:
+		return err
+	case r.owner.Claim(s.ID, &s.entry, plan.Observe(existing)) != plan.Ours:
+		return refusal("someone else created it meanwhile; run the command again to see whose it is")
+	default:
+		s.live = plan.Observe(existing)
+	}
+	s.unread = nil
+	return nil
 }
 
 func (r *run) update(ctx context.Context, s *step) (*metav1.PartialObjectMetadata, error) {

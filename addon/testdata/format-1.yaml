@@ -4,42 +4,45 @@
 apiVersion: fitout.dev/v1alpha1
 kind: InstalledAddon
 metadata:
-  creationTimestamp: "2026-12-25T13:59:07Z"
+  creationTimestamp: "2026-12-25T14:25:27Z"
   generation: 5
   name: app
   namespace: fixture-state
-  uid: a089a98c-0024-4c80-a466-c41d61db72d8
+  uid: d1b82112-c671-4b2e-a7e6-d0bfd749275a
 spec:
   format: 1
   history:
   - content:
       chunks: 1
-      name: app.revision-1.swcrhwhc
-      sha256: 0d6819ca62b5bcceec41c71736f7588e4bfa7bd51f87f12906d20a4f45e8f0ae
+      name: app.revision-1.c4cnywgr
+      sha256: 2b79e61c2ea381908af80a67f932d68df750e804d9cf5b1b93cf7d1cf92b843e
     number: 1
     objects: 4
-    time: "2026-12-25T13:59:07Z"
+    source: /srv/app
+    time: "2026-12-25T14:25:27Z"
   - content:
       chunks: 1
-      name: app.revision-2.f2mpldt7
-      sha256: 47b209303edb7e9c3cd9b60b7a31bffd5de2f80206ec7b341829f5bf83279fad
+      name: app.revision-2.3iphnrls
+      sha256: bbca77d46a9a5846fc9c5bd6811d071d9da37f59607210218c4e56f644f71e95
     number: 2
     objects: 3
-    time: "2026-12-25T13:59:07Z"
+    source: /srv/app
+    time: "2026-12-25T14:25:27Z"
   inventory:
     chunks: 1
-    name: app.inventory.6tphygzd
-    sha256: 0f021e07819bc378440daf77a799b14ebe73ec0345eee4d45243e91cb07a8e9b
+    name: app.inventory.f7kiltib
+    sha256: 61f37bb929eb921e453adf1e21328303aaaec686c1c52ab9ecbe3b23b45df874
   revision: 2
+  source: /srv/app
 status:
   conditions:
-  - lastTransitionTime: "2026-12-25T13:59:07Z"
+  - lastTransitionTime: "2026-12-25T14:25:27Z"
     message: ""
     observedGeneration: 5
     reason: Succeeded
     status: "True"
     type: Applied
-  - lastTransitionTime: "2026-12-25T13:59:07Z"
+  - lastTransitionTime: "2026-12-25T14:25:27Z"
     message: ""
     observedGeneration: 5
     reason: Succeeded
@@ -50,12 +53,12 @@ status:
 ---
 apiVersion: v1
 data:
-  chunk: H4sIAAAAAAAE/5TRyYscNxTH8X/F/M4SaF/qmNjOQhwCATtDyOFJepopeqaqKVWTmKb/91CZYcghC75qQfq87xWDHndMeHv37qufbPz+Lv7w4btf3n37Pt6ZT59+NO+/gUCb73nsmNAKU9W6Keo2qdBL9FYVE5XJWeugIcDLvs08MP16xWleGiZ8vS59vv9AZwgs9MTjTJUxoc9/7JeNIbDQE2NCXZcOgcvcMKFUW3u1LH3SXjpPVpKLTkautlmTU7AaAg80HjChGWe7S8U01qaS9dkUFSnHpKtJUUFgMC+Yrth4rJet8kfexrwumGBSgkCf+bENTGBH2ufkdA1ahWqz07Y78rjdxBX323o5YwKdzwMCp3lpmPCWz4/r5ydedggs9MTjTPUfkb9zgcCzMSVfenNeptKtdDYUmU0PklPwqQcqno7DL8bMMQTlmvFkY42RYjSdo9eUXHPEEBjMC6YrNh7rZav8kbcxrwsmmJQhcM8Lb7T/tWQE+vxCjjoWtjnbFk1LVTXtPdeocbuJK146/sx14/3/fCf+fHxkp/3gn/h83Hjmumxz0iVIFUyTTtUsc8pG6lyjbjG3VDsEXriuUCitlG6d1UlRt5RM0d2aRBS6Ol7596Th2H/1KR8zqx6iL65zr4Fc8p4MbgIb01iPEc37m4f1sY03jXbCF8P39cTLa1rnfUjcorSxFOkakSyxZMneBt+b1sSEV2vwbCObljhRolxDUcWxd7WErEs+0v2HNQX8raV3RVvlbPLZdFImBKVjsBa322+3PwMAAP//ikD/YvEDAAA=
+  chunk: H4sIAAAAAAAE/5TRyYocRxDG8VcR3zkLcl/qZkt4wfgkaeQFHyIyI2eKnqlqqqqxRVPvbtpqhA5e8DXJJOMX/ys2et4x4pv3b1/b75L79uGrr9+9exNS+uWn9x9++PD9z1Bo06NsO0ZoMtxaShSzmJ5jKdVTb5XJdpdMgYLM+zrJhvHXK07T3DDi9TL36fFHOkNhphfZzlQFI/r0x35ZBQozvQhG1GXuULhMDSNayqW0UIakGw/elzKw1n2gFqllmziGDIUn2p4wolnvus9smxhbyYViWScqKZtqc9JQ2ERmjFessi2XtcqDrNu0zBhhU4JCn+S5bRhRemfNNQRdc+0tm5BMiCXhONQVj+tyOWMEnc8bFE7T3DDijZyfl48vMu9QmOlFtjPVv0X+LgyFT0b2wUQd+8DFmMH3YAfuKQ4lMEvlmMklKNyNJRprQnXaecvZxhKlm+zIp6qt4waFTWTGeMUq23JZqzzIuk3LjBE2ZSg8yiwr7X8dWYU+3clite7RVBdScrqHbluhnAKOQ11x7/hW6ir7f/lO8vE2yE77jX+S8+3FJ27llgxVGVxnM3hX7FC0iUPo2VTXmEKo+Mz1TJEbc3femaypO8qWTXc2E8Wub7/8c1Jf8IWPWq0pJW7G9egadw6NrBMcCqvQttxWNO2vnpbntr1qtBP+N3xfTjJ/TtuT1NyaG3yvdvBNeCCTw1Cb0WKK4Sa3Ce9pYxCXxLYsmTKVGlmzl+Arx2K43G7+izWFL621phBzyjHrTNWUmEKMoRQcx2/HnwEAAP//M2VkhvEDAAA=
   format: MQ==
 immutable: true
 kind: Secret
 metadata:
-  creationTimestamp: "2026-12-25T13:59:07Z"
+  creationTimestamp: "2026-12-25T14:25:27Z"
   labels:
     fitout.dev/generation: "5"
     fitout.dev/record: app
@@ -75,24 +78,24 @@ metadata:
           f:fitout.dev/record: {}
         f:ownerReferences:
           .: {}
-          k:{"uid":"a089a98c-0024-4c80-a466-c41d61db72d8"}: {}
+          k:{"uid":"d1b82112-c671-4b2e-a7e6-d0bfd749275a"}: {}
       f:type: {}
     manager: fitout
     operation: Update
-    time: "2026-12-25T13:59:07Z"
-  name: app.inventory.6tphygzd.0
+    time: "2026-12-25T14:25:27Z"
+  name: app.inventory.f7kiltib.0
   namespace: fixture-state
-  uid: 6ec349d2-a7f8-4ce0-a09a-14098ee99b9a
+  uid: eb87790d-1a92-4909-bb0f-f95207dd2dd2
 type: fitout.dev/state
 ---
 apiVersion: v1
 data:
-  chunk: H4sIAAAAAAAE/5ySX2vbMBTFv8t51lqWMQJ63NrsD+0YG6wLJQ838nWsWZaEdJO1GH33IceFdqMj9M2Wdc/v+NwzIpMTaFysL999fbP8vF5eXX/6eflxtVwvbm6+LFYfoGB3PiSGvh3RW99A433wrd1dU4RCJOmg0ZDQmXRsU0bZKITtLzaSoW9HULQ/OGUbPDQOr6HQkBD0CIJG8AwF6dimDI07FIX+X87AQg9jngaGhgm+hZreciRTj1p7J/vEKEX9j9tDY7t46x6xvrNJLFBPQOR9EBIbfK52WythL2cNH8674Jr86mgIkvZcpWZfPd+/zFZdxSm2Zo6Env3JJIoxnx9q+v0x3QuOLtwP7P/+61n+N2+fE1fIkU2NJLNjIyHV54HEdFe0ZTelRTFCTyqlKAgP0ZHwdPHRLt0z9x8AJngh6zkdu8T+sEphmNpY9z/V8Bu3VXb2XY8rckSedvr06zG0UjYKdqBdLQ3FqGsu8zzFiLIppZRN+RMAAP//sLhR8yIDAAA=
+  chunk: H4sIAAAAAAAE/5yST2/UMBDFv8s7m1YUVSv5Bq0KCLjQf0C1h1lnsjFxbMueXVpF/u7ISSq1oKIVt8TxvN/LmzcikxNoXFxfnp18WL15f/P23dXV+elq9ePb9e2n24/foWC3PiSGvhvRW99A4yz41m6/UIRCJOmg0ZDQkXRsU0ZZK4TNTzaSoe9GULQ3nLINHhr711BoSAh6BEEjeIaCdGxThsY9ikL/N2dgoccxTwNDwwTfQk1vOZKpR629l11ilKL+xe2hsTk5dU9Yl2wSC9QzEHkfhMQGn6vd1krYyVHD++MuuCa/mg1B0o6r1OKr54f/s1VXcYithSOhZ38wiWLMx/uafj+ne87RhYeB/Z9/vcj/4s1L4go5sqmRZHZsJKT6PJCY7jNt2E1pUYzQk0opCsJDdCQ8XXyyS/fC/UeACV7Iek5zl9jvL1IYpjbW/U81/MptlV181+OKHJGnnT7/OodWylrBDrStpaEYdc1lmacYUdallLIuvwMAAP//2vOJ4iIDAAA=
   format: MQ==
 immutable: true
 kind: Secret
 metadata:
-  creationTimestamp: "2026-12-25T13:59:07Z"
+  creationTimestamp: "2026-12-25T14:25:27Z"
   labels:
     fitout.dev/generation: "2"
     fitout.dev/record: app
@@ -112,24 +115,24 @@ metadata:
           f:fitout.dev/record: {}
         f:ownerReferences:
           .: {}
-          k:{"uid":"a089a98c-0024-4c80-a466-c41d61db72d8"}: {}
+          k:{"uid":"d1b82112-c671-4b2e-a7e6-d0bfd749275a"}: {}
       f:type: {}
     manager: fitout
     operation: Update
-    time: "2026-12-25T13:59:07Z"
-  name: app.revision-1.swcrhwhc.0
+    time: "2026-12-25T14:25:27Z"
+  name: app.revision-1.c4cnywgr.0
   namespace: fixture-state
-  uid: e83a0a6a-990f-41ab-ba39-ba5c0b749b99
+  uid: cfa74969-742e-4969-9cd0-bc111575d3e0
 type: fitout.dev/state
 ---
 apiVersion: v1
 data:
-  chunk: H4sIAAAAAAAE/4yRQa/TMBCE/8ucLRCPQyUf4b1SUIsQSJSqymHrbBqTxLbsJS2K/N+RUyoVQdG7ZbPeGc03ExL1Ao3H3dObT68XH3aL9eb9t6fVcrF72G4/PizfQcEenY8MvZ/QWVdD4613jT1uKEAhkLTQqEnohbRsY0KuFPzhOxtJ0PsJFOxXjsl6B43xFRRqEoKeQNCQk4eCtGxjgsYZWaH722dgoeuZo4GhYbxroOYpBTLlV2PP8iMyclb/8y2Z61U93nh9YRNZoP5lJL5j92wnCiG9HEvM7hLjkUPvfw7s7sif+HBPXCEFNgVV4p6N+Fi+BxLTrunAfSojhQA9q+SsIDyEnoTL5hZaf+f91cB4J2Qdx0tp7MZl9MNcewE99/2ZmyJ7y38mnWZ4f24v0HKuFOxAx9IOhaALl9/3FAJylXPOVf4VAAD//xTEekWLAgAA
+  chunk: H4sIAAAAAAAE/4yRT4/TMBDFv8s7WyBAqJJvsKtlEXCh/4Aqh6kzaUwS27KHtCjyd0dOqVQERXvLZDzv6f3ehES9QONhvbx7+bh49W7z5u1qdf96sfj2Zb39sH3/FQr24Hxk6N2EzroaGnfeNfbwiQIUAkkLjZqEnknLNibkSsHvv7ORBL2bQMFuOCbrHTTGF1CoSQh6AkFDjh4K0rKNCRonZIXub5+BhS5njgaGhvGugZqnFMiUX409yY/IyFn9z7dkrh/r8cprySayQP3LSHzH7slOFEJ6PpaY3TnGPYfe/xzY3ZA/8v6WuEIKbAqqxD0b8bF8DySm/Uh77lMZKQToWSVnBeEh9CRcNtfQ+hvvLwbGOyHrOJ5LYzc+RD/MtRfQc9+fuSmy1/xn0mmG9+f2DC3nSsEOdCjtUAi6cPl9TyEgVznnXOVfAQAA//9oEMUGiwIAAA==
   format: MQ==
 immutable: true
 kind: Secret
 metadata:
-  creationTimestamp: "2026-12-25T13:59:07Z"
+  creationTimestamp: "2026-12-25T14:25:27Z"
   labels:
     fitout.dev/generation: "4"
     fitout.dev/record: app
@@ -149,88 +152,14 @@ metadata:
           f:fitout.dev/record: {}
         f:ownerReferences:
           .: {}
-          k:{"uid":"a089a98c-0024-4c80-a466-c41d61db72d8"}: {}
+          k:{"uid":"d1b82112-c671-4b2e-a7e6-d0bfd749275a"}: {}
       f:type: {}
     manager: fitout
     operation: Update
-    time: "2026-12-25T13:59:07Z"
-  name: app.revision-2.f2mpldt7.0
+    time: "2026-12-25T14:25:27Z"
+  name: app.revision-2.3iphnrls.0
   namespace: fixture-state
-  uid: 2461c04a-b888-4cc2-b7e5-de65eaf64dd3
-type: fitout.dev/state
----
-apiVersion: v1
-data:
-  chunk: H4sIAAAAAAAE/wTAT2vzIBwH8PfyPRtQa9R4DQ88S1u2Q9lgYwf//GxlrS0xgUHJe9/nieavCxwOH1P/etxP0+c07v+dDm96lC//j/o0giGVM7UFDiSSzjsuUp8C1zHHKEU/kCKS2XgtwUB1mQs1uK8nfkpNcBjvNZfz0T/AUP2N2sNHgkMuv8s6ExiqvxEcGi3rAwxrSXAwwZs+DbzTxvJOea66QWTd2WBF8lrv7BDAcPHtAgdSQRitI2XiZEOSWXElE5cyCiOFAUMjqnBPzNTu6xzpneZW7hUOUlkw5ELX1OAQhsGT7kPiNsXgtbS8p2wNtu17+wsAAP//e4Op4TMBAAA=
-  format: MQ==
-immutable: true
-kind: Secret
-metadata:
-  creationTimestamp: "2026-12-25T13:59:06Z"
-  labels:
-    fitout.dev/generation: "3"
-    fitout.dev/record: setup
-  managedFields:
-  - apiVersion: v1
-    fieldsType: FieldsV1
-    fieldsV1:
-      f:data:
-        .: {}
-        f:chunk: {}
-        f:format: {}
-      f:immutable: {}
-      f:metadata:
-        f:labels:
-          .: {}
-          f:fitout.dev/generation: {}
-          f:fitout.dev/record: {}
-        f:ownerReferences:
-          .: {}
-          k:{"uid":"e496341f-72da-4019-a318-e8b9f796158d"}: {}
-      f:type: {}
-    manager: fitout
-    operation: Update
-    time: "2026-12-25T13:59:06Z"
-  name: setup.inventory.kc4s7eem.0
-  namespace: fixture-state
-  uid: 4ab8e2eb-063e-44c7-beab-94fbd8fc0d59
-type: fitout.dev/state
----
-apiVersion: v1
-data:
-  chunk: H4sIAAAAAAAE/wTAscrCMBAH8Hf5z1m+D+xwaxA0bdGhKCgOZ3uVqE1DcxUh5N39ZSR+KwjN2W0Obe3cxdl62zXHyv7vd23VWRjM96f0mkDXDI7+JEvycwDh8weDgZVBuRi8fBhAsHMY/aPlCINJlAdWBmUEngSEJLpGGASeJEXuBYTRf3VdBKXcyi8AAP///FoJwJQAAAA=
-  format: MQ==
-immutable: true
-kind: Secret
-metadata:
-  creationTimestamp: "2026-12-25T13:59:06Z"
-  labels:
-    fitout.dev/generation: "2"
-    fitout.dev/record: setup
-  managedFields:
-  - apiVersion: v1
-    fieldsType: FieldsV1
-    fieldsV1:
-      f:data:
-        .: {}
-        f:chunk: {}
-        f:format: {}
-      f:immutable: {}
-      f:metadata:
-        f:labels:
-          .: {}
-          f:fitout.dev/generation: {}
-          f:fitout.dev/record: {}
-        f:ownerReferences:
-          .: {}
-          k:{"uid":"e496341f-72da-4019-a318-e8b9f796158d"}: {}
-      f:type: {}
-    manager: fitout
-    operation: Update
-    time: "2026-12-25T13:59:06Z"
-  name: setup.revision-1.ffnnk2gi.0
-  namespace: fixture-state
-  uid: 7f62f988-52ed-47ac-94f6-560cf60bb333
+  uid: e0810c31-e4bf-4422-9101-c995c8d9adcb
 type: fitout.dev/state
 ---
 apiVersion: v1
@@ -239,7 +168,7 @@ data:
   theirs: x
 kind: ConfigMap
 metadata:
-  creationTimestamp: "2026-12-25T13:59:07Z"
+  creationTimestamp: "2026-12-25T14:25:27Z"
   labels:
     fitout.dev/addon: app
     fitout.dev/state-namespace: fixture-state
@@ -262,17 +191,17 @@ metadata:
           f:fitout.dev/state-namespace: {}
     manager: fitout
     operation: Apply
-    time: "2026-12-25T13:59:07Z"
+    time: "2026-12-25T14:25:27Z"
   name: conf
   namespace: fixture
-  uid: bc3cfc3e-5815-45a3-a474-7ec3d3298631
+  uid: d7899d59-70db-4499-b00f-ad6ad827b658
 ---
 apiVersion: v1
 data:
   t: dHdv
 kind: Secret
 metadata:
-  creationTimestamp: "2026-12-25T13:59:07Z"
+  creationTimestamp: "2026-12-25T14:25:27Z"
   labels:
     fitout.dev/addon: app
     fitout.dev/state-namespace: fixture-state
@@ -288,10 +217,10 @@ metadata:
           f:fitout.dev/state-namespace: {}
     manager: fitout
     operation: Apply
-    time: "2026-12-25T13:59:07Z"
+    time: "2026-12-25T14:25:27Z"
   name: token
   namespace: fixture
-  uid: 45568ed7-37bb-4daa-b7b9-e5365fd11aea
+  uid: f7ec8dd3-4fc2-4deb-a185-cd10e191bde9
 type: Opaque
 ---
 apiVersion: v1
@@ -301,7 +230,7 @@ kind: Secret
 metadata:
   annotations:
     fitout.dev/holds-data: "true"
-  creationTimestamp: "2026-12-25T13:59:07Z"
+  creationTimestamp: "2026-12-25T14:25:27Z"
   labels:
     fitout.dev/addon: app
     fitout.dev/state-namespace: fixture-state
@@ -319,10 +248,10 @@ metadata:
           f:fitout.dev/state-namespace: {}
     manager: fitout
     operation: Apply
-    time: "2026-12-25T13:59:07Z"
+    time: "2026-12-25T14:25:27Z"
   name: key
   namespace: fixture
-  uid: 493981b6-062d-40c9-9892-19c71d79d8cf
+  uid: cbd71ace-3fb1-4392-9016-5f81c3dba55c
 type: Opaque
 ---
 apiVersion: apps/v1
@@ -330,7 +259,7 @@ kind: Deployment
 metadata:
   annotations:
     deployment.kubernetes.io/revision: "2"
-  creationTimestamp: "2026-12-25T13:59:07Z"
+  creationTimestamp: "2026-12-25T14:25:27Z"
   generation: 2
   labels:
     fitout.dev/addon: app
@@ -360,7 +289,7 @@ metadata:
                 f:name: {}
     manager: fitout
     operation: Apply
-    time: "2026-12-25T13:59:07Z"
+    time: "2026-12-25T14:25:27Z"
   - apiVersion: apps/v1
     fieldsType: FieldsV1
     fieldsV1:
@@ -395,10 +324,10 @@ metadata:
     manager: kube-controller-manager
     operation: Update
     subresource: status
-    time: "2026-12-25T13:59:07Z"
+    time: "2026-12-25T14:25:27Z"
   name: web
   namespace: fixture
-  uid: 885bfd45-8bf3-436b-92f6-e8658f6ab5ab
+  uid: b451606f-b911-4f52-bf76-95bbecb68a37
 spec:
   progressDeadlineSeconds: 600
   replicas: 1
@@ -414,7 +343,7 @@ spec:
   template:
     metadata:
       annotations:
-        fitout.dev/config-hash: d53181b2e750aec7cc6bb05ce5ba0d5f
+        fitout.dev/config-hash: 908042a40f9da1cfbae86ae62970ee53
       labels:
         app: web
     spec:

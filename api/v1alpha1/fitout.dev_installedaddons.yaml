@@ -105,6 +105,10 @@ spec:
                         if any.
                       format: int64
                       type: integer
+                    source:
+                      description: Source is where it was rendered from. A rollback
+                        has none.
+                      type: string
                     time:
                       description: Time is when the revision was recorded.
                       format: date-time

@@ -48,6 +48,8 @@ type Revision struct {
 	Number int64 `json:"number"`
 	// Time is when the revision was recorded.
 	Time metav1.Time `json:"time"`
+	// Source is where it was rendered from. A rollback has none.
+	Source string `json:"source,omitempty"`
 	// Objects is how many objects it has.
 	Objects int `json:"objects"`
 	// RollbackTo is the revision that this one restores, if any.

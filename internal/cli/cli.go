@@ -112,7 +112,7 @@ func (a *app) engine() (*addon.Engine, error) {
 		return nil, err
 	}
 	config.UserAgent = "fitout/" + version()
-	return addon.New(config, a.stateNamespace)
+	return addon.New(config, addon.Config{StateNamespace: a.stateNamespace})
 }
 
 // completeNames completes the names of installed add-ons, but for those already given.

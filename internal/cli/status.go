@@ -139,17 +139,17 @@ func (s stream) statusText(status *addon.Status, everyObject bool) string {
 	}
 	for _, o := range status.Objects {
 		if o.Reason != "" || everyObject && o.Drift == "" {
-			lines.WriteString("  " + s.line(healthStyle(o.Health), string(o.Health), o.String(), o.Reason))
+			lines.WriteString("  " + s.line(healthStyle(o.Health), string(o.Health), o.ID.String(), o.Reason))
 		}
 		if o.Drift != "" {
 			drifted++
 		}
 		if o.Drift != "" && o.Health != v1alpha1.HealthMissing { // which says it all
-			lines.WriteString("  " + s.line(yellow, "drifted", o.String(), o.Drift))
+			lines.WriteString("  " + s.line(yellow, "drifted", o.ID.String(), o.Drift))
 		}
 	}
 	for _, o := range status.Kept {
-		lines.WriteString("  " + s.line(cyan, "kept", o.String(), o.Reason))
+		lines.WriteString("  " + s.line(cyan, "kept", o.ID.String(), o.Reason))
 	}
 	facts := fmt.Sprintf("revision %d, %s", status.Revision, plural(len(status.Objects), "object"))
 	if drifted > 0 {

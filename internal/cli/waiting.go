@@ -72,7 +72,7 @@ func (c *console) tell(waited time.Duration) {
 	for _, o := range w.objects[:min(len(w.objects), maxShown)] {
 		if w.told[o.ID] != o.Reason {
 			w.told[o.ID] = o.Reason
-			c.write(c.stderr.line(yellow, "waiting", o.String(), o.Reason))
+			c.write(c.stderr.line(yellow, "waiting", o.ID.String(), o.Reason))
 		}
 	}
 }
@@ -119,7 +119,7 @@ func (s stream) frame(objects []addon.ObjectStatus, waited time.Duration, width,
 	mark := string(spinner[int(waited/frameEvery)%len(spinner)])
 	rows := []string{fmt.Sprintf("%s waiting for %s (%s)", s.paint(yellow, mark), plural(len(objects), "object"), waited.Truncate(time.Second))}
 	for _, o := range objects[:min(len(objects), maxShown)] {
-		rows = append(rows, "  "+defuse(strings.Join(strings.Fields(o.String()), " ")))
+		rows = append(rows, "  "+defuse(strings.Join(strings.Fields(o.ID.String()), " ")))
 		reason := defuse(strings.Join(strings.Fields(o.Reason), " "))
 		for row := range strings.SplitSeq(ansi.Wrap(reason, max(1, width-len(indent)-1), ""), "\n") {
 			rows = append(rows, indent+s.paint(faint, row))

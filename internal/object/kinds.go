@@ -28,6 +28,7 @@ var (
 	Job                   = schema.GroupKind{Group: "batch", Kind: "Job"}
 	MutatingWebhooks      = schema.GroupKind{Group: admissionGroup, Kind: "MutatingWebhookConfiguration"}
 	Namespace             = schema.GroupKind{Kind: "Namespace"}
+	Node                  = schema.GroupKind{Kind: "Node"}
 	Pod                   = schema.GroupKind{Kind: "Pod"}
 	ReplicaSet            = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
 	ReplicationController = schema.GroupKind{Kind: "ReplicationController"}

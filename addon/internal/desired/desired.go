@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -33,7 +34,11 @@ type Object struct {
 	Config string
 	Stage  plan.Stage
 	// Needs lists what must be written first, if the add-on has it.
-	Needs  []object.ID
+	Needs []object.ID
+	// Gates lists what must be ready first: for an instance of the add-on's own
+	// CRD, that CRD and the workloads behind the webhooks that it passes.
+	Gates  []object.ID
+	Owners []metav1.OwnerReference
 	Ignore []fields.Path
 }
 
@@ -46,19 +51,8 @@ type Set struct {
 	CRDs   map[schema.GroupKind]*CRD
 	// Webhooks has the names of the add-on's admission webhooks.
 	Webhooks []string
-	// Backends are the workloads behind the add-on's webhooks.
-	Backends []object.ID
 	// Autoscaled has the targets of the add-on's autoscalers.
 	Autoscaled map[object.ID]bool
-}
-
-// An Ignore names fields that someone else manages. Empty parts match anything.
-// Its JSON form is stored.
-type Ignore struct {
-	Kind      string `json:"kind,omitempty"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name,omitempty"`
-	Path      string `json:"path"`
 }
 
 // Input is what a [Set] is built from.
@@ -88,25 +82,26 @@ func Build(in Input) (*Set, error) {
 	if objects, err = object.Unique(objects); err != nil {
 		return nil, err
 	}
-	contents, err := configContents(objects)
+	ignored, err := parseIgnores(in.Ignore)
 	if err != nil {
 		return nil, err
 	}
-	ignored := make([]fields.Path, len(in.Ignore))
-	for i, ignore := range in.Ignore {
-		if ignored[i], err = fields.ParsePath(ignore.Path); err != nil {
-			return nil, fmt.Errorf("ignore: %w", err)
-		}
+	contents, err := configContents(objects, ignored)
+	if err != nil {
+		return nil, err
 	}
 	for _, o := range objects {
-		built, err := set.build(o, in, ignored, contents)
+		built, err := set.build(o, in.Salt, ignored, contents)
 		if err != nil {
 			return nil, o.Errorf("%w", err)
 		}
 		set.Objects = append(set.Objects, built)
+		if built.ID.GroupKind() == object.Autoscaler {
+			set.Autoscaled[ScaleTarget(o.Unstructured)] = true
+		}
 	}
 	slices.SortFunc(set.Objects, func(a, b *Object) int { return cmp.Or(cmp.Compare(a.Stage, b.Stage), a.ID.Compare(b.ID)) })
-	set.link(objects)
+	set.linkWebhooks(objects)
 
 	hashes := make([]string, len(set.Objects))
 	for i, o := range set.Objects {
@@ -132,7 +127,7 @@ func (s *Set) place(u *unstructured.Unstructured, in Input) {
 	}
 }
 
-func (s *Set) build(o object.Object, in Input, ignored []fields.Path, contents map[object.ID]string) (*Object, error) {
+func (s *Set) build(o object.Object, salt string, ignored ignores, contents map[object.ID]string) (*Object, error) {
 	raw, err := json.Marshal(o.Object)
 	if err != nil {
 		return nil, err
@@ -144,14 +139,14 @@ func (s *Set) build(o object.Object, in Input, ignored []fields.Path, contents m
 		Version: o.GroupVersionKind().Version,
 		Origin:  o.Origin,
 		JSON:    raw,
-		Config:  configHash(o.Unstructured, in.Salt, contents),
+		Config:  configHash(o.Unstructured, salt, contents),
 		Stage:   plan.ApplyStage(id.GroupKind(), crd != nil),
 		Needs:   needs(o.Unstructured, crd),
+		Owners:  o.GetOwnerReferences(),
+		Ignore:  ignored.of(id),
 	}
-	for i, ignore := range in.Ignore {
-		if cmp.Or(ignore.Kind, id.Kind) == id.Kind && cmp.Or(ignore.Namespace, id.Namespace) == id.Namespace && cmp.Or(ignore.Name, id.Name) == id.Name {
-			built.Ignore = append(built.Ignore, ignored[i])
-		}
+	if tokenAccount(o.Unstructured) != "" {
+		built.Stage = plan.Bindings // a controller deletes it if its account does not exist
 	}
 	built.Hash = hash(string(raw), built.Config, fmt.Sprint(built.Ignore))
 	return built, nil

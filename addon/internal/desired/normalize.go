@@ -9,6 +9,14 @@ import (
 	"github.com/fitout-dev/fitout/internal/object"
 )
 
+// controllersAnnotations are bookkeeping that their controllers keep up to date.
+var controllersAnnotations = []string{
+	"deployment.kubernetes.io/revision",
+	"deprecated.daemonset.template.generation",
+	"pv.kubernetes.io/bind-completed",
+	"pv.kubernetes.io/bound-by-controller",
+}
+
 // normalize rewrites the spellings that server-side apply handles badly. It
 // also removes what an object dumped from a cluster carries along.
 func normalize(u *unstructured.Unstructured) {
@@ -16,14 +24,37 @@ func normalize(u *unstructured.Unstructured) {
 	object.DropCopies(u)
 	delete(object.Map(u.Object, "metadata", "labels"), v1alpha1.LabelAddon)
 	delete(object.Map(u.Object, "metadata", "labels"), v1alpha1.LabelStateNamespace)
+	for _, key := range controllersAnnotations {
+		delete(object.Map(u.Object, "metadata", "annotations"), key)
+	}
 	dropEmptyMetadata(u.Object)
 	if template := object.PodTemplate(u); template != nil {
 		delete(object.Map(template, "metadata", "annotations"), v1alpha1.AnnotationConfigHash)
 		dropEmptyMetadata(template)
 	}
 
-	switch u.GroupVersionKind().GroupKind() {
-	case object.Secret:
+	kind := u.GroupVersionKind().GroupKind()
+	switch kind {
+	case object.Secret, object.ConfigMap:
+		normalizeData(u)
+	case object.ClusterRole:
+		if u.Object["aggregationRule"] != nil {
+			delete(u.Object, "rules") // a controller writes them, and each apply would wipe them
+		}
+	}
+	for _, client := range clientConfigs(u) {
+		// Manifests hold the place for an injector with nothing, or with a newline.
+		if bundle := client["caBundle"]; bundle == nil || bundle == "" || bundle == "Cg==" {
+			delete(client, "caBundle")
+		}
+	}
+	if object.BuiltIn(kind.Group) { // a custom kind may give null a meaning
+		dropNulls(u.Object)
+	}
+}
+
+func normalizeData(u *unstructured.Unstructured) {
+	if u.GetKind() == object.Secret.Kind {
 		// The server stores stringData as data but records the owner of
 		// stringData, so edits would go unseen and dropped keys would stay.
 		plain := object.Map(u.Object, "stringData")
@@ -31,14 +62,35 @@ func normalize(u *unstructured.Unstructured) {
 			ensure(u.Object, "data")[key] = base64.StdEncoding.EncodeToString([]byte(object.String(plain, key)))
 		}
 		delete(u.Object, "stringData")
-	case object.ClusterRole:
-		if u.Object["aggregationRule"] != nil {
-			delete(u.Object, "rules") // a controller writes them, and each apply would wipe them
+	}
+	for _, field := range []string{"data", "binaryData"} {
+		data := object.Map(u.Object, field)
+		for key, value := range data {
+			if value == nil {
+				data[key] = "" // the key is wanted, even with nothing in it
+			}
+		}
+		if data != nil && len(data) == 0 {
+			delete(u.Object, field) // it is there for a controller to fill
 		}
 	}
-	for _, client := range clientConfigs(u) {
-		if client["caBundle"] == nil || client["caBundle"] == "" {
-			delete(client, "caBundle") // a placeholder for an injector
+}
+
+// dropNulls removes the fields that templates leave without a value. Applied, a
+// null is owned like any value, and resets what others have put there.
+func dropNulls(node any) {
+	switch node := node.(type) {
+	case map[string]any:
+		for key, value := range node {
+			if value == nil {
+				delete(node, key)
+			} else if key != "openAPIV3Schema" { // its defaults are custom resources' values
+				dropNulls(value)
+			}
+		}
+	case []any:
+		for _, item := range node {
+			dropNulls(item)
 		}
 	}
 }
@@ -56,21 +108,4 @@ func dropEmptyMetadata(m map[string]any) {
 	if len(metadata) == 0 {
 		delete(m, "metadata")
 	}
-}
-
-// clientConfigs returns the parts of u that tell the API server whom to call:
-// each has a service and a caBundle. Some may be nil.
-func clientConfigs(u *unstructured.Unstructured) []map[string]any {
-	var configs []map[string]any
-	switch u.GroupVersionKind().GroupKind() {
-	case object.MutatingWebhooks, object.ValidatingWebhooks:
-		for _, webhook := range object.Maps(u.Object, "webhooks") {
-			configs = append(configs, object.Map(webhook, "clientConfig"))
-		}
-	case object.CRD:
-		configs = append(configs, object.Map(u.Object, "spec", "conversion", "webhook", "clientConfig"))
-	case object.APIService:
-		configs = append(configs, object.Map(u.Object, "spec"))
-	}
-	return configs
 }

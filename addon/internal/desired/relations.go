@@ -3,6 +3,7 @@ package desired
 import (
 	"encoding/json"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -10,18 +11,23 @@ import (
 )
 
 // configContents returns a hash of the content of each ConfigMap, Secret and
-// ServiceAccount. Metadata is not content.
-func configContents(objects []object.Object) (map[object.ID]string, error) {
+// ServiceAccount. Metadata and ignored fields are not content.
+func configContents(objects []object.Object, ignored ignores) (map[object.ID]string, error) {
 	contents := make(map[object.ID]string)
 	for _, o := range objects {
 		if !object.IsConfig(o.GroupVersionKind().GroupKind()) {
 			continue
 		}
-		raw, err := json.Marshal(object.ConfigContent(o.Unstructured))
+		id, ours := object.IDOf(o.Unstructured), o.Unstructured
+		for _, path := range ignored.of(id) {
+			ours = ours.DeepCopy()
+			path.Remove(ours)
+		}
+		raw, err := json.Marshal(object.ConfigContent(ours))
 		if err != nil {
 			return nil, o.Errorf("%w", err)
 		}
-		contents[object.IDOf(o.Unstructured)] = hash(string(raw))
+		contents[id] = hash(string(raw))
 	}
 	return contents, nil
 }
@@ -58,6 +64,9 @@ func needs(u *unstructured.Unstructured, crd *CRD) []object.ID {
 	if crd != nil {
 		ids = append(ids, crd.ID)
 	}
+	if account := tokenAccount(u); account != "" {
+		ids = append(ids, object.NewID(object.ServiceAccount, namespace, account))
+	}
 	if template := object.PodTemplate(u); template != nil {
 		ids = append(ids, object.Uses(template, namespace)...)
 		if name := object.String(template, "spec", "priorityClassName"); name != "" {
@@ -78,54 +87,12 @@ func needs(u *unstructured.Unstructured, crd *CRD) []object.ID {
 	return ids
 }
 
-// link finds the relations that take more than one object to see.
-func (s *Set) link(objects []object.Object) {
-	for _, o := range objects {
-		switch o.GroupVersionKind().GroupKind() {
-		case object.Autoscaler:
-			s.Autoscaled[ScaleTarget(o.Unstructured)] = true
-		case object.MutatingWebhooks, object.ValidatingWebhooks:
-			for _, webhook := range object.Maps(o.Object, "webhooks") {
-				s.Webhooks = append(s.Webhooks, object.String(webhook, "name"))
-			}
-		}
+// tokenAccount returns the ServiceAccount whose token a Secret is to hold, or "".
+func tokenAccount(u *unstructured.Unstructured) string {
+	if u.GroupVersionKind().GroupKind() != object.Secret || u.Object["type"] != string(corev1.SecretTypeServiceAccountToken) {
+		return ""
 	}
-	// A webhook that is registered without its server can block the whole cluster.
-	byID := make(map[object.ID]*Object, len(s.Objects))
-	for _, o := range s.Objects {
-		byID[o.ID] = o
-	}
-	for _, o := range objects {
-		for _, client := range clientConfigs(o.Unstructured) {
-			service := byID[object.NewID(object.Service, object.String(client, "service", "namespace"), object.String(client, "service", "name"))]
-			if service == nil {
-				continue
-			}
-			backends := selected(service.Decode(), objects)
-			s.Backends = append(s.Backends, backends...)
-			if caller := byID[object.IDOf(o.Unstructured)]; caller.Stage > service.Stage {
-				caller.Needs = append(append(caller.Needs, service.ID), backends...)
-			}
-		}
-	}
-}
-
-// selected returns the long-running workloads whose pods a Service selects.
-func selected(service *unstructured.Unstructured, objects []object.Object) []object.ID {
-	selector := object.Map(service.Object, "spec", "selector")
-	var ids []object.ID
-	for _, o := range objects {
-		id := object.IDOf(o.Unstructured)
-		labels := object.Map(object.PodTemplate(o.Unstructured), "metadata", "labels")
-		matches := len(selector) > 0 && id.Namespace == service.GetNamespace() && id.Group != object.Job.Group
-		for key := range selector {
-			matches = matches && labels[key] != nil && object.String(labels, key) == object.String(selector, key)
-		}
-		if matches {
-			ids = append(ids, id)
-		}
-	}
-	return ids
+	return u.GetAnnotations()[corev1.ServiceAccountNameKey]
 }
 
 // ScaleTarget returns the object that an autoscaler scales.

@@ -88,3 +88,23 @@ func choose(have, want map[string]any, isAlternative func(key string) bool) {
 		}
 	}
 }
+
+// DropHeldPorts removes from a Service's body the node ports and addresses that
+// live holds. They would be refused as taken until live is gone.
+func DropHeldPorts(body, live *unstructured.Unstructured) {
+	want, have := object.Map(body.Object, "spec"), object.Map(live.Object, "spec")
+	if ip := object.String(want, "clusterIP"); ip != "None" && ip == object.String(have, "clusterIP") {
+		delete(want, "clusterIP")
+		delete(want, "clusterIPs")
+	}
+	if object.Int(want, "healthCheckNodePort") == object.Int(have, "healthCheckNodePort") {
+		delete(want, "healthCheckNodePort")
+	}
+	for _, port := range object.Maps(want, "ports") {
+		if slices.ContainsFunc(object.Maps(have, "ports"), func(held map[string]any) bool {
+			return object.Int(held, "nodePort") == object.Int(port, "nodePort")
+		}) {
+			delete(port, "nodePort")
+		}
+	}
+}

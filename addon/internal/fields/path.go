@@ -2,10 +2,12 @@ package fields
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
@@ -59,6 +61,22 @@ func (p Path) String() string {
 		}
 	}
 	return strings.TrimPrefix(b.String(), ".")
+}
+
+// Rebase returns p with to as its first key, if that is from.
+func (p Path) Rebase(from, to string) Path {
+	if p[0] != (segment{key: from}) {
+		return p
+	}
+	return append(Path{{key: to}}, p[1:]...)
+}
+
+// Remove removes the field at p from u.
+func (p Path) Remove(u *unstructured.Unstructured) { p.put(u.Object, nil) }
+
+// Differs reports whether two objects have different values at p.
+func (p Path) Differs(a, b *unstructured.Unstructured) bool {
+	return !reflect.DeepEqual(p.get(a.Object), p.get(b.Object))
 }
 
 // within returns the members of set that are p or lie below it.

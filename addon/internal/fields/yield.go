@@ -19,7 +19,7 @@ func Yield(body, live *unstructured.Unstructured, paths []Path) (copied bool) {
 		case path.item().get(live.Object) == nil:
 			// A new list item starts out as declared, like a new object.
 		case path.within(ours).Empty() && !path.within(others).Empty():
-			path.put(body.Object, nil)
+			path.Remove(body)
 		case path.within(ours).Empty() && path.get(body.Object) == nil && !path.insideAny(ours.Union(others)):
 			// Neither declared nor owned: the apply does not touch it.
 		default:

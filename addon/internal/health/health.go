@@ -22,6 +22,10 @@ type Verdict struct {
 	Failed bool
 }
 
+// NotObserved is the verdict on an object whose status is about an older spec.
+// So is all that its pods and events could add.
+var NotObserved = Verdict{Health: v1alpha1.HealthUpdating, Reason: "its controller has not seen the change yet"}
+
 // Ready reports whether there is nothing to wait for.
 func (v Verdict) Ready() bool { return v.Health == v1alpha1.HealthReady }
 
@@ -47,7 +51,9 @@ func Judged(kind schema.GroupKind) bool {
 }
 
 // Of judges an object by its own status. It follows kstatus, except that a Job
-// must finish, a Pod must not have failed, and an APIService must answer.
+// must finish, a Pod must not have failed, an APIService must answer, a Ready
+// condition must be of the current generation, and pods must be ready even if
+// they are replaced only by hand.
 func Of(u *unstructured.Unstructured) Verdict {
 	result, err := status.Compute(u)
 	if err != nil {
@@ -55,10 +61,14 @@ func Of(u *unstructured.Unstructured) Verdict {
 	}
 	kind := u.GroupVersionKind().GroupKind()
 	switch {
-	case result.Status == status.TerminatingStatus:
-		return Verdict{Health: v1alpha1.HealthMissing, Reason: "it is being deleted", Failed: true}
 	case kind == object.Job:
 		return ofJob(u)
+	case result.Status == status.TerminatingStatus:
+		return Verdict{Health: v1alpha1.HealthMissing, Reason: "it is being deleted", Failed: true}
+	case replacedOnDelete(u):
+		return ofOnDelete(u, result)
+	case !object.BuiltIn(kind.Group) && !observed(u):
+		return NotObserved
 	case kind == object.Pod && object.String(u.Object, "status", "phase") == "Failed":
 		return Verdict{Health: v1alpha1.HealthUnavailable, Reason: "it failed", Failed: true}
 	case kind == object.APIService && condition(u, "Available")["status"] != "True":
@@ -71,7 +81,7 @@ func Of(u *unstructured.Unstructured) Verdict {
 		return ofWorkload(u, result)
 	case result.Status == status.FailedStatus:
 		return Verdict{Health: v1alpha1.HealthUnavailable, Reason: result.Message, Failed: true}
-	case kind == object.Claim || Observed(u) && condition(u, "Ready")["status"] == "False":
+	case kind == object.Claim || condition(u, "Ready")["status"] == "False":
 		return Verdict{Health: v1alpha1.HealthUnavailable, Reason: cmp.Or(result.Message, "it is not ready")}
 	}
 	return Verdict{Health: v1alpha1.HealthUpdating, Reason: cmp.Or(result.Message, "it is not ready yet")}
@@ -83,6 +93,8 @@ func ofJob(u *unstructured.Unstructured) Verdict {
 		return Verdict{Health: v1alpha1.HealthUnavailable, Reason: "it failed: " + object.String(failed, "message"), Failed: true}
 	case condition(u, "Complete")["status"] == "True":
 		return Verdict{Health: v1alpha1.HealthReady}
+	case u.GetDeletionTimestamp() != nil:
+		return Verdict{Health: v1alpha1.HealthMissing, Reason: "it was deleted before it finished", Failed: true}
 	case object.Bool(u.Object, "spec", "suspend"):
 		return Verdict{Health: v1alpha1.HealthReady, Reason: "it is suspended"}
 	}
@@ -99,7 +111,8 @@ func condition(u *unstructured.Unstructured, conditionType string) map[string]an
 	return nil
 }
 
-// Observed reports whether u's status is about its current spec, as far as it says.
-func Observed(u *unstructured.Unstructured) bool {
-	return cmp.Or(object.Int(u.Object, "status", "observedGeneration"), u.GetGeneration()) == u.GetGeneration()
+// observed reports whether u's status is about its current spec, as far as it says.
+func observed(u *unstructured.Unstructured) bool {
+	seen := cmp.Or(object.Int(u.Object, "status", "observedGeneration"), object.Int(condition(u, "Ready"), "observedGeneration"))
+	return seen == 0 || seen == u.GetGeneration()
 }

@@ -34,7 +34,7 @@ func countsOf(u *unstructured.Unstructured) counts {
 // ofWorkload grades a workload that kstatus does not find current.
 func ofWorkload(u *unstructured.Unstructured, result *status.Result) Verdict {
 	if object.Int(u.Object, "status", "observedGeneration") != u.GetGeneration() {
-		return Verdict{Health: v1alpha1.HealthUpdating, Reason: "its controller has not seen the change yet"}
+		return NotObserved
 	}
 	c := countsOf(u)
 	v := Verdict{Health: v1alpha1.HealthUpdating, Reason: fmt.Sprintf("%d of %d pods ready", c.ready, c.wanted)}
@@ -62,6 +62,19 @@ func ofWorkload(u *unstructured.Unstructured, result *status.Result) Verdict {
 	return v
 }
 
+func replacedOnDelete(u *unstructured.Unstructured) bool {
+	return u.GroupVersionKind().Group == appsv1.GroupName &&
+		object.String(u.Object, "spec", "updateStrategy", "type") == string(appsv1.OnDeleteDaemonSetStrategyType)
+}
+
+// ofOnDelete grades a workload by its pods' readiness alone, whatever their template.
+func ofOnDelete(u *unstructured.Unstructured, result *status.Result) Verdict {
+	if c := countsOf(u); object.Int(u.Object, "status", "observedGeneration") == u.GetGeneration() && c.ready >= c.wanted {
+		return Verdict{Health: v1alpha1.HealthReady}
+	}
+	return ofWorkload(u, result)
+}
+
 // Misplaced reports whether a DaemonSet has pods on nodes that it does not
 // count, as it does once a node is tainted for being down.
 func Misplaced(u *unstructured.Unstructured) bool {
@@ -73,7 +86,6 @@ func Misplaced(u *unstructured.Unstructured) bool {
 // pods, and names the other nodes in the verdict.
 func WithoutDownNodes(v Verdict, daemonSet *unstructured.Unstructured, pods []corev1.Pod, down map[string]bool) (Verdict, []corev1.Pod) {
 	generation := daemonSet.GetAnnotations()[appsv1.DeprecatedTemplateGeneration]
-	onDelete := object.String(daemonSet.Object, "spec", "updateStrategy", "type") == string(appsv1.OnDeleteDaemonSetStrategyType)
 	var (
 		up        []corev1.Pod
 		skipped   []string
@@ -86,7 +98,7 @@ func WithoutDownNodes(v Verdict, daemonSet *unstructured.Unstructured, pods []co
 			continue
 		}
 		up = append(up, *pod)
-		if !onDelete && pod.Labels["pod-template-generation"] != generation {
+		if !replacedOnDelete(daemonSet) && pod.Labels["pod-template-generation"] != generation {
 			old++
 		} else if PodReady(pod) {
 			good++
@@ -95,7 +107,7 @@ func WithoutDownNodes(v Verdict, daemonSet *unstructured.Unstructured, pods []co
 	slices.Sort(skipped)
 	c, n, nodes := countsOf(daemonSet), int64(len(up)), strings.Join(slices.Compact(skipped), ", ")
 	switch {
-	case len(skipped) == 0 || !Observed(daemonSet) || v.Failed:
+	case len(skipped) == 0 || v == NotObserved || v.Failed:
 	case n > 0 && good == len(up) && c.available >= n && c.existing >= c.wanted && n+int64(len(skipped)) >= c.wanted:
 		v = Verdict{Health: v1alpha1.HealthReady, Reason: "not awaited on nodes that are down: " + nodes}
 	case old > 0 && !v.Ready():

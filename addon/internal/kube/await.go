@@ -2,10 +2,13 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/fitout-dev/fitout/internal/object"
 )
@@ -16,6 +19,8 @@ const (
 	recheck = 2 * time.Second
 	// settle gathers a burst of changes into one look.
 	settle = 25 * time.Millisecond
+	// replay bounds the reading of past events.
+	replay = 10 * time.Second
 )
 
 // Await calls done until it returns true or fails: at once, and again whenever
@@ -60,17 +65,35 @@ func (c *Client) Await(ctx context.Context, selector string, watched func() map[
 // signalChanges signals once the watch is open, for what happened before, and
 // then at each event. A watch that fails only makes the wait coarser.
 func (c *Client) signalChanges(ctx context.Context, r Resource, namespace, selector string, changed chan<- struct{}) {
-	watch, err := c.Metadata(r, namespace).Watch(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: "0"})
+	events, err := c.Metadata(r, namespace).Watch(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: "0"})
 	if err != nil {
 		return
 	}
-	defer watch.Stop()
-	for open := true; open; _, open = <-watch.ResultChan() {
+	defer events.Stop()
+	for open := true; open; _, open = <-events.ResultChan() {
 		select {
 		case changed <- struct{}{}:
 		default:
 		}
 	}
+}
+
+// LastState returns a deleted object as it was at the end, from the server's
+// history since the given version. That reaches back a minute or more.
+func (c *Client) LastState(ctx context.Context, r Resource, id object.ID, since string) (*unstructured.Unstructured, error) {
+	ctx, cancel := context.WithTimeout(ctx, replay)
+	defer cancel()
+	history, err := c.Objects(r, id.Namespace).Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + id.Name, ResourceVersion: since})
+	if err != nil {
+		return nil, err
+	}
+	defer history.Stop()
+	for event := range history.ResultChan() {
+		if last, ok := event.Object.(*unstructured.Unstructured); ok && event.Type == watch.Deleted {
+			return last, nil
+		}
+	}
+	return nil, errors.New("the server's history does not reach back that far")
 }
 
 // Pause waits for d, or returns why ctx ended.

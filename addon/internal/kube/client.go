@@ -5,12 +5,14 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -89,6 +91,30 @@ func (c *Client) Metadata(r Resource, namespace string) metadata.ResourceInterfa
 // Get reads one whole object.
 func (c *Client) Get(ctx context.Context, r Resource, id object.ID) (*unstructured.Unstructured, error) {
 	return c.Objects(r, id.Namespace).Get(ctx, id.Name, metav1.GetOptions{})
+}
+
+// Owner returns the metadata of the object that ref names, from a dependent in
+// the given namespace, or nil if there is none with that UID.
+func (c *Client) Owner(ctx context.Context, kinds *Kinds, ref metav1.OwnerReference, namespace string) (*metav1.PartialObjectMetadata, error) {
+	r, err := kinds.Preferred(OwnerKind(ref))
+	if errors.Is(err, ErrNoSuchKind) || err == nil && r.Namespaced && namespace == "" {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if !r.Namespaced {
+		namespace = ""
+	}
+	owner, err := c.Metadata(r, namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil || owner.UID != ref.UID {
+		return nil, IgnoreNotFound(err)
+	}
+	return owner, nil
+}
+
+// OwnerKind returns the kind of the object that ref names.
+func OwnerKind(ref metav1.OwnerReference) schema.GroupKind {
+	return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
 }
 
 // Apply applies body on the server, overruling other managers of its fields.

@@ -17,6 +17,7 @@ import (
 var (
 	immutableText   = regexp.MustCompile(`(?i)\bimmutable\b|may not change|may not be changed|cannot change|updates to .* are forbidden`)
 	webhookText     = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
+	conversionText  = regexp.MustCompile(`conversion webhook for .* failed`)
 	unknownText     = regexp.MustCompile(`\.?(\S+): field not declared in schema`)
 	wrongTypeText   = regexp.MustCompile(`(?m)(?:: |^\s*)\.(\S+): expected (\w+)[^,]*, got `)
 	noAccountText   = regexp.MustCompile(`error looking up service account \S+/default:`)
@@ -65,6 +66,11 @@ func SilentWebhook(err error) string {
 		return match[1]
 	}
 	return ""
+}
+
+// SilentConversion reports whether err says that a CRD's conversion webhook failed.
+func SilentConversion(err error) bool {
+	return err != nil && conversionText.MatchString(err.Error())
 }
 
 // NamespaceNotReady reports whether err says that the object's namespace is

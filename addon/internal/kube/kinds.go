@@ -91,7 +91,7 @@ func (k *Kinds) Preferred(kind schema.GroupKind) (Resource, error) {
 	}
 	for gv := range k.down {
 		if gv.Group == kind.Group {
-			return Resource{}, unavailable(gv)
+			return Resource{}, DownError{gv}
 		}
 	}
 	return Resource{}, ErrNoSuchKind
@@ -113,7 +113,7 @@ func (k *Kinds) Lookup(want schema.GroupVersionKind) (Resource, error) {
 		}
 	}
 	if k.down[want.GroupVersion()] != nil {
-		return Resource{}, unavailable(want.GroupVersion())
+		return Resource{}, DownError{want.GroupVersion()}
 	}
 	if len(served) == 0 { // it may have moved to another group, as Deployment and Ingress did
 		for _, r := range k.all() {
@@ -132,9 +132,9 @@ func (k *Kinds) Lookup(want schema.GroupVersionKind) (Resource, error) {
 // API is down, since then nobody can say what a namespace holds.
 func (k *Kinds) Contents() ([]Resource, error) {
 	if len(k.down) > 0 {
-		return nil, unavailable(slices.MinFunc(slices.Collect(maps.Keys(k.down)), func(a, b schema.GroupVersion) int {
+		return nil, DownError{slices.MinFunc(slices.Collect(maps.Keys(k.down)), func(a, b schema.GroupVersion) int {
 			return strings.Compare(a.String(), b.String())
-		}))
+		})}
 	}
 	return slices.DeleteFunc(k.all(), func(r Resource) bool { return !r.Namespaced || !r.Stored }), nil
 }
@@ -159,8 +159,11 @@ func (k *Kinds) all() []Resource {
 	return all
 }
 
-func unavailable(gv schema.GroupVersion) error {
-	return fmt.Errorf("the API %s is down; see kubectl describe apiservice %s.%s", gv, gv.Version, gv.Group)
+// A DownError means that an aggregated API does not answer.
+type DownError struct{ API schema.GroupVersion }
+
+func (e DownError) Error() string {
+	return fmt.Sprintf("the API %s is down; see kubectl describe apiservice %s.%s", e.API, e.API.Version, e.API.Group)
 }
 
 // GroupKind returns the resource's kind.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,20 +24,26 @@ const (
 )
 
 // Pair masks, in place, a Secret before and after a change, so that a diff of
-// the two shows which keys changed and nothing of their values. Either may be
-// nil. Other kinds are left as they are.
-func Pair(before, after *unstructured.Unstructured) {
-	old, current := dataOf(before), dataOf(after)
+// the two shows which keys changed and nothing of their values. Annotations
+// other than the declared ones are masked alike, since tools keep encoded copies
+// in them. Either object may be nil. Other kinds are left as they are.
+func Pair(before, after *unstructured.Unstructured, declared map[string]string) {
 	text := For(before, after)
-	for _, u := range []*unstructured.Unstructured{before, after} {
-		if !isSecret(u) {
-			continue
-		}
-		annotations := object.Map(u.Object, "metadata", "annotations")
-		for key := range annotations {
-			annotations[key] = text(object.String(annotations, key))
+	pair(partOf(before, "data"), partOf(after, "data"))
+
+	old, current := partOf(before, "metadata", "annotations"), partOf(after, "metadata", "annotations")
+	plain := [2]map[string]any{maps.Clone(old), maps.Clone(current)}
+	pair(old, current)
+	for i, masked := range []map[string]any{old, current} {
+		for key, value := range declared {
+			if plain[i][key] == value {
+				masked[key] = text(value)
+			}
 		}
 	}
+}
+
+func pair(old, current map[string]any) {
 	for key, value := range old {
 		other, stays := current[key]
 		old[key] = hidden
@@ -56,7 +63,7 @@ func Pair(before, after *unstructured.Unstructured) {
 func For(objects ...*unstructured.Unstructured) func(string) string {
 	var forms []string
 	for _, u := range objects {
-		data := dataOf(u)
+		data := partOf(u, "data")
 		for key := range data {
 			encoded := object.String(data, key)
 			plain, _ := base64.StdEncoding.DecodeString(encoded) // what does decode is still worth masking
@@ -101,13 +108,10 @@ func inWord(text string, i int) bool {
 	return i >= 0 && i < len(text) && (unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
 }
 
-func isSecret(u *unstructured.Unstructured) bool {
-	return u != nil && u.GroupVersionKind().GroupKind() == object.Secret
-}
-
-func dataOf(u *unstructured.Unstructured) map[string]any {
-	if !isSecret(u) {
+// partOf returns the map at path if u is a Secret, and else nil.
+func partOf(u *unstructured.Unstructured, path ...string) map[string]any {
+	if u == nil || u.GroupVersionKind().GroupKind() != object.Secret {
 		return nil
 	}
-	return object.Map(u.Object, "data")
+	return object.Map(u.Object, path...)
 }

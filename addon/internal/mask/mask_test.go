@@ -41,7 +41,7 @@ func TestPairShowsOnlyWhichKeysChanged(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		sides := [2]values{some.Draw(t, "before"), some.Draw(t, "after")}
 		masked := [2]*unstructured.Unstructured{secret(sides[0]), secret(sides[1])}
-		mask.Pair(masked[0], masked[1])
+		mask.Pair(masked[0], masked[1], nil)
 		for i, suffix := range []string{" (before)", " (after)"} {
 			if sides[i] == nil {
 				continue
@@ -62,10 +62,12 @@ func TestPairShowsOnlyWhichKeysChanged(t *testing.T) {
 
 func TestPairMasksAnnotations(t *testing.T) {
 	before, after := secret(values{"key": "hunter2"}), secret(values{"key": "hunter3"})
-	after.SetAnnotations(values{"note": "was hunter2, is hunter3"})
-	mask.Pair(before, after)
-	if got, want := after.GetAnnotations()["note"], "was ***, is ***"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	before.SetAnnotations(values{"copy": "H4sIAAAA", "note": "older"})
+	after.SetAnnotations(values{"copy": "H4sIAAAA", "note": "was hunter2, is hunter3"})
+	mask.Pair(before, after, values{"note": "was hunter2, is hunter3"})
+	want := []values{{"copy": "***", "note": "*** (before)"}, {"copy": "***", "note": "was ***, is ***"}}
+	if diff := cmp.Diff(want, []values{before.GetAnnotations(), after.GetAnnotations()}); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
@@ -73,7 +75,7 @@ func TestPairLeavesOtherKinds(t *testing.T) {
 	custom := secret(values{"key": "value"})
 	custom.SetAPIVersion("example.com/v1")
 	want := custom.DeepCopy()
-	mask.Pair(nil, custom)
+	mask.Pair(nil, custom, nil)
 	if diff := cmp.Diff(want, custom); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

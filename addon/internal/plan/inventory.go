@@ -10,7 +10,7 @@ import (
 )
 
 // An Inventory names every object that an add-on may have in the cluster. Its
-// JSON form is stored, so its fields can be added to but never changed.
+// JSON form is part of the stored format.
 type Inventory struct {
 	// Salt is random for each add-on. It keeps the hashes that others can read,
 	// on pod templates and in the record, from confirming a guess at a Secret.
@@ -53,6 +53,7 @@ type Entry struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 	Pin        Pin  `json:"pin,omitzero"`
 	// DeleteData records that the user allowed this object's data to be lost.
+	// It holds for the recorded intent only: each new call has to allow it again.
 	DeleteData bool `json:"deleteData,omitempty"`
 	// Reason says what deleting a kept object would lose.
 	Reason string `json:"reason,omitempty"`

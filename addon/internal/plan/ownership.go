@@ -68,6 +68,8 @@ func (o Owner) Vital(id object.ID) bool {
 		return slices.Contains([]string{
 			"default", "kube-node-lease", "kube-public", "kube-system", v1alpha1.DefaultStateNamespace, o.StateNamespace,
 		}, id.Name)
+	case object.Node: // an add-on may label one, but never made it
+		return true
 	case object.CRD:
 		return id.Name == "installedaddons."+v1alpha1.GroupVersion.Group
 	}

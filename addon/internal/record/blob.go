@@ -115,9 +115,10 @@ func (s Store) Sweep(ctx context.Context, r *Record) error {
 	}
 	var garbage []string
 	err := s.Client.ReadMetadata(secrets).List(ctx, s.Namespace, labelRecord+"="+r.Name, func(m *metav1.PartialObjectMetadata) bool {
-		generation, err := strconv.ParseInt(m.Labels[labelGeneration], 10, 64)
-		another := slices.ContainsFunc(m.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID != r.UID })
-		if err == nil && generation <= r.Generation && !another && !used[m.Name[:max(0, strings.LastIndex(m.Name, "."))]] {
+		generation, _ := strconv.ParseInt(m.Labels[labelGeneration], 10, 64)
+		// One without an owner was restored from a backup, and its generation says nothing.
+		later := slices.ContainsFunc(m.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID != r.UID || generation > r.Generation })
+		if !later && !used[m.Name[:max(0, strings.LastIndex(m.Name, "."))]] {
 			garbage = append(garbage, m.Name)
 		}
 		return true

@@ -26,7 +26,9 @@ import (
 )
 
 const (
-	// format is the version of the record's layout and of its blobs' content.
+	// format is the version of the record's layout and of its blobs' content. A
+	// writer drops the fields that it does not know, so a new field that must not
+	// be dropped takes a new format, as does any change to an old one.
 	format = 1
 	// maxRevisions is how many revisions of an add-on are stored.
 	maxRevisions = 10
@@ -53,7 +55,7 @@ type Record struct {
 // Exists reports whether the record is in the cluster.
 func (r *Record) Exists() bool { return r.UID != "" }
 
-// Content is what a revision stores. Its JSON form can be added to but never changed.
+// Content is what a revision stores. Its JSON form is part of the format.
 type Content struct {
 	// Salt keeps the blob's digest, which is in the record, from confirming a
 	// guess at a Secret.
@@ -137,7 +139,7 @@ func (s Store) explain(name, part string, err error) error {
 
 // AddRevision stores content and makes it r's target. Like any change to r, it
 // counts only once r is saved.
-func (s Store) AddRevision(ctx context.Context, r *Record, content Content, rollbackTo int64) error {
+func (s Store) AddRevision(ctx context.Context, r *Record, content Content, source string, rollbackTo int64) error {
 	content.Salt = r.Inventory.Salt
 	number := r.Spec.Revision + 1
 	blob, err := s.writeBlob(ctx, r, fmt.Sprint("revision-", number), content)
@@ -145,7 +147,7 @@ func (s Store) AddRevision(ctx context.Context, r *Record, content Content, roll
 		return err
 	}
 	history := append(slices.Clone(r.Spec.History), v1alpha1.Revision{
-		Number: number, Time: metav1.Now(), Objects: len(content.Objects), RollbackTo: rollbackTo, Content: blob,
+		Number: number, Time: metav1.Now(), Source: source, Objects: len(content.Objects), RollbackTo: rollbackTo, Content: blob,
 	})
 	r.Spec.Revision, r.Spec.History = number, history[max(0, len(history)-maxRevisions):]
 	return nil
