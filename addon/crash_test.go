@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -209,6 +212,23 @@ func TestKilledBootstrapIsFinished(t *testing.T) {
 		w.exist(made)
 	}
 	w.converges(list(conf), "created ConfigMap/conf")
+}
+
+func TestWriteWhoseAnswerIsLostIsRepeated(t *testing.T) {
+	w := newWorld(t)
+	var lost atomic.Bool
+	config := rest.CopyConfig(w.config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(req *http.Request) (*http.Response, error) {
+			resp, err := next.RoundTrip(req)
+			if err == nil && isWrite(req) && strings.HasSuffix(req.URL.Path, "/configmaps/conf") && !lost.Swap(true) {
+				return nil, errors.Join(&net.OpError{Op: "read", Err: syscall.ECONNRESET}, resp.Body.Close())
+			}
+			return resp, err
+		})
+	})
+	w.via(config).converges(list(configMap("conf", "a: b")), "created ConfigMap/conf")
+	w.equal("an answer was lost", true, lost.Load())
 }
 
 func TestLeaseOfADeadWriterExpires(t *testing.T) {

@@ -130,7 +130,7 @@ func (r *run) attempt(ctx context.Context, s *step) error {
 		r.reportChange(s.change)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case r.passing(s, err) || r.schemaLags(s, err):
+	case r.passing(s, err) || r.schemaLags(s, err) || kube.Outage(err): // a write that landed unanswered can be repeated
 		s.waitsFor = s.explain(err)
 	default:
 		r.fail(s, s.explain(err))
