@@ -277,6 +277,7 @@ func TestJobRunsOnceForEachChange(t *testing.T) {
 func TestFailedJobRunsAgainOnceDeleted(t *testing.T) {
 	w := newWorld(t)
 	job := workload{kind: "Job", name: "migrate", image: "app:crash", spec: "backoffLimit: 0"}.String()
+	w.with(noWait).apply(job) // so that a run with nothing to write sees the failure
 	_, err := w.try(job)
 	w.failed(err, "Job $NS/migrate is unavailable: it failed", "exited with code 1")
 	if errors.Is(err, context.DeadlineExceeded) {

@@ -67,7 +67,11 @@ func (e *Engine) converge(ctx context.Context, name string, opts Options, target
 	if !errors.Is(context.Cause(ctx), record.ErrLeaseLost) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceToRecord)
 		defer cancel()
-		failure = errors.Join(failure, r.recordOutcome(ctx, failure, lock))
+		if r.target.deleting && failure == nil && !r.prunePending() {
+			failure = r.eraseRecord(ctx, lock)
+		} else {
+			failure = errors.Join(failure, r.recordOutcome(ctx, failure))
+		}
 	}
 	return r.outcome(), failure
 }
@@ -116,17 +120,26 @@ func (r *run) entries() []plan.Entry {
 	return entries
 }
 
-// confirm ends a run that has nothing to write. It takes no Lease.
+// confirm ends a run that has no object to write. It takes no Lease, and touches
+// the record only if the wait has shown something new.
 func (r *run) confirm(ctx context.Context) (*Result, error) {
 	failure := r.carryOut(ctx)
-	before := r.record.Status.DeepCopy()
 	if r.opts.NoWait || r.health() == "" {
 		return r.outcome(), failure
 	}
-	if r.setStatus(failure); before.Health != r.record.Status.Health || ready(*before) != ready(r.record.Status) {
+	before := r.record.Status.DeepCopy()
+	r.setStatus(failure)
+	jobFailed := slices.ContainsFunc(r.steps, func(s *step) bool { return s.entry.Unfinished })
+	if jobFailed || before.Health != r.record.Status.Health || ready(*before) != ready(r.record.Status) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceToRecord)
 		defer cancel()
-		if err := r.store.SaveStatus(ctx, r.record); !errors.Is(err, record.ErrOvertaken) {
+		var err error
+		if jobFailed {
+			err = r.recordOutcome(ctx, failure)
+		} else {
+			err = r.store.SaveStatus(ctx, r.record)
+		}
+		if !errors.Is(err, record.ErrOvertaken) {
 			failure = errors.Join(failure, err)
 		}
 	}

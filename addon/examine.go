@@ -49,8 +49,9 @@ func (r *run) examineAll(ctx context.Context) error {
 				return true
 			}
 			shape := s.Shape()
-			defer func() { tried[shape] = true }()
-			return !tried[shape]
+			first := !tried[shape]
+			tried[shape] = true
+			return first
 		})
 		if err := kube.Each(ctx, doubtful, r.check); err != nil {
 			return err

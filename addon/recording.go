@@ -57,15 +57,8 @@ func (r *run) recordIntent(ctx context.Context) error {
 
 // recordOutcome saves how far the run came. The status goes last: while it is
 // out of date, the next run knows that there is something to finish.
-func (r *run) recordOutcome(ctx context.Context, failure error, lock *record.Lock) error {
+func (r *run) recordOutcome(ctx context.Context, failure error) error {
 	rec := r.record
-	if r.target.deleting && failure == nil && !r.prunePending() {
-		if err := r.store.Empty(ctx, rec); err != nil {
-			return err
-		}
-		lock.Unlock(ctx) // before the record goes, as no later run would clean it up
-		return r.store.Delete(ctx, rec)
-	}
 	if entries := r.entries(); !slices.Equal(entries, rec.Inventory.Entries) {
 		rec.Inventory.Entries = entries
 		if err := r.store.Save(ctx, rec); err != nil {
@@ -77,6 +70,16 @@ func (r *run) recordOutcome(ctx context.Context, failure error, lock *record.Loc
 	}
 	r.setStatus(failure)
 	return r.store.SaveStatus(ctx, rec)
+}
+
+// eraseRecord ends a deletion. The record goes last, since without it no later
+// run would clean up what is left.
+func (r *run) eraseRecord(ctx context.Context, lock *record.Lock) error {
+	if err := r.store.Empty(ctx, r.record); err != nil {
+		return err
+	}
+	lock.Unlock(ctx)
+	return r.store.Delete(ctx, r.record)
 }
 
 func (r *run) prunePending() bool {

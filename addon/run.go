@@ -65,21 +65,21 @@ type step struct {
 	verdict   health.Verdict
 	jobSeenAt string // the resourceVersion at which a Job was last judged
 
-	todo       bool  // it is yet to be written
-	err        error // why it was refused or failed
-	unread     error // why its object could not be read, so that live says nothing
-	waitsFor   error // why its write is put off
-	firstTried time.Time
+	todo       bool      // it is yet to be written
+	err        error     // why it was refused or failed
+	unread     error     // why its object could not be read, so that live says nothing
+	waitsFor   error     // why its write is put off
+	firstTried time.Time // when its write was first attempted
 
-	implied      bool // a namespace that is needed but not declared
-	adopt        bool
-	takenOver    bool // it is new to the inventory, but not to the cluster
-	replace      bool // the live object must be gone before the write
-	deferred     bool // it could not be checked before the run's other writes
-	contentMoves bool // it is config, and what pods see of it changes
-	needsCare    bool // its write starts from a fresh read; see prepare
-	clearWay     bool
-	regain       *fieldpath.Set
+	implied      bool                       // a namespace that is needed but not declared
+	adopt        bool                       // other deploy tools' fields are to become ours
+	takenOver    bool                       // it is new to the inventory, but not to the cluster
+	replace      bool                       // the live object must be gone before the write
+	deferred     bool                       // it could not be checked before the run's other writes
+	contentMoves bool                       // it is config, and what pods see of it changes
+	needsCare    bool                       // its write starts from a fresh read; see prepare
+	clearWay     bool                       // others' edits clash with it, and are to be undone
+	regain       *fieldpath.Set             // what we owned before its managedFields were erased
 	liveSecret   *unstructured.Unstructured // for masking its values
 }
 
