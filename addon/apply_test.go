@@ -243,13 +243,18 @@ func TestInstancesWaitForTheirWebhooksPods(t *testing.T) {
 		clientConfig: {service: {namespace: $NS, name: web}, caBundle: Cg==},
 		rules: [{operations: [CREATE], apiGroups: [$NS.example.com], apiVersions: [v1], resources: [widgets]}]}]}`
 	objects := list(workload{image: "app:unready"}.String(), crd(size), hook, service("web", "{port: 443}"), widget("one", ""))
-	_, err := w.applyUntil("Readiness probe failed", objects...)
+	rejected := in("$NS-new", workload{container: "ports: [{containerPort: 99999}]"}.String())
+	result, err := w.try(rejected, objects[1], strings.Replace(hook, "namespace: $NS", "namespace: $NS-new", 1), in("$NS-new", objects[3]), objects[4])
+	w.failed(err, "Deployment $NS-new/web")
+	w.equal("the instance", addon.Held, w.change(result, "Widget/one").Action)
+
+	_, err = w.applyUntil("Readiness probe failed", objects...)
 	w.failed(err, "Widget $NS/one: it waits, as Deployment $NS/web is unavailable")
 	w.gone("Widget/one")
 
 	w.edit("ValidatingWebhookConfiguration/$NS", `{webhooks: [{name: $NS.example.com, clientConfig: {caBundle: aW5qZWN0ZWQ=}}]}`)
 	objects[0], objects[2] = workload{}.String(), strings.Replace(hook, "timeoutSeconds: 1", "timeoutSeconds: 2", 1)
-	w.converges(objects, "updated Deployment/web", "updated ValidatingWebhookConfiguration/$NS", "created Widget/one")
+	w.converges(objects, "updated Deployment/web", "updated ValidatingWebhookConfiguration/$NS", "created Widget/one", "deleted Service/web")
 	w.has("ValidatingWebhookConfiguration/$NS", ".webhooks[0].clientConfig.caBundle", "aW5qZWN0ZWQ=")
 }
 

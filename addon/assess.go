@@ -1,12 +1,12 @@
 package addon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -110,8 +110,10 @@ func (r *run) assess(ctx context.Context, steps []*step) error {
 		return fmt.Errorf("reading the objects' health: %w", err)
 	}
 	for _, s := range steps {
-		if _, found := verdicts[s.ID]; !found && s.ID.GroupKind() == object.Job && s.live != nil {
-			verdicts[s.ID] = r.lastWord(ctx, s)
+		if _, found := verdicts[s.ID]; !found && s.jobSeenAt != "" {
+			if verdicts[s.ID], err = r.lastWord(ctx, s); err != nil {
+				return err
+			}
 		}
 	}
 	if err := r.lookCloser(ctx, doubtful); err != nil {
@@ -142,13 +144,16 @@ func (r *run) assess(ctx context.Context, steps []*step) error {
 
 // lastWord judges a Job that went away between two looks, as one with no time
 // to live does, by its state when it was deleted.
-func (r *run) lastWord(ctx context.Context, s *step) health.Verdict {
-	last, err := r.client.LastState(ctx, s.resource, s.ID, cmp.Or(s.jobSeenAt, s.live.ResourceVersion))
-	if err != nil {
-		return health.Verdict{Health: v1alpha1.HealthReady, Reason: "it is gone, and how it ended could not be read: " + err.Error()}
+func (r *run) lastWord(ctx context.Context, s *step) (health.Verdict, error) {
+	last, err := r.client.LastState(ctx, s.resource, s.ID, s.jobSeenAt)
+	switch {
+	case kube.Outage(err):
+		return health.Verdict{}, err
+	case err != nil:
+		return health.Verdict{Health: v1alpha1.HealthMissing, Reason: "it deleted itself, and how it ended cannot be read: " + err.Error(), Failed: true}, nil
 	}
 	last.SetDeletionTimestamp(new(metav1.Now()))
-	return health.Of(last)
+	return health.Of(last), nil
 }
 
 // lookCloser revises verdicts by what other objects tell. It does without what
@@ -175,7 +180,7 @@ func (r *run) lookCloser(ctx context.Context, objects []*unready) error {
 		}
 		if explain && !u.verdict.Ready() && u.id.Namespace != "" {
 			events, _ := warnings.Get(u.id.Namespace, func() ([]corev1.Event, error) { return r.warnings(ctx, u.id.Namespace) })
-			if cause := health.Cause(u.live.GetUID(), pods, events); cause != "" {
+			if cause := health.Cause(u.live.GetUID(), pods, events); !strings.Contains(u.verdict.Reason, cause) {
 				u.verdict.Reason += ": " + cause
 			}
 		}

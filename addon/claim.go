@@ -74,19 +74,18 @@ func (r *run) heldByOther(ctx context.Context, id object.ID, other plan.Owner) (
 	return listed && entry.State != plan.Kept, err
 }
 
-// checkOwners refuses an object that names an owner which does not exist, as one
-// dumped from another cluster may. The garbage collector would delete it at once.
+// checkOwners refuses an object none of whose owners exists, as one dumped from
+// another cluster may be. The garbage collector would delete it at once.
 func (r *run) checkOwners(ctx context.Context, s *step) error {
 	for _, ref := range s.Owners {
 		owner, err := r.client.Owner(ctx, r.kinds, ref, s.ID.Namespace)
-		switch {
-		case apierrors.IsForbidden(err):
-		case err != nil:
+		if owner != nil || apierrors.IsForbidden(err) {
+			return nil
+		} else if err != nil {
 			return s.Errorf("looking for its owner: %w", err)
-		case owner == nil:
-			s.err = fmt.Errorf("its owner %s %s does not exist with that UID, so Kubernetes would delete it; remove metadata.ownerReferences", ref.Kind, ref.Name)
 		}
 	}
+	s.err = fmt.Errorf("its owner %s %s does not exist with that UID, so Kubernetes would delete it; remove metadata.ownerReferences", s.Owners[0].Kind, s.Owners[0].Name)
 	return nil
 }
 

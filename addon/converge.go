@@ -10,6 +10,7 @@ import (
 
 	"github.com/fitout-dev/fitout/addon/internal/plan"
 	"github.com/fitout-dev/fitout/addon/internal/record"
+	"github.com/fitout-dev/fitout/api/v1alpha1"
 	"github.com/fitout-dev/fitout/internal/object"
 )
 
@@ -161,9 +162,9 @@ func (r *run) carryOut(ctx context.Context) error {
 		err := r.await(ctx, r.steps)
 		for _, s := range r.steps {
 			if s.ID.GroupKind() == object.Job && s.verdict.Health != "" {
-				// One that still runs, and will delete itself, gets the benefit of the doubt.
+				// A Job that deletes itself must not run twice just because nobody saw it end.
 				expires := object.Map(s.Decode().Object, "spec")["ttlSecondsAfterFinished"] != nil
-				s.entry.Unfinished = s.verdict.Failed || !s.verdict.Ready() && !expires
+				s.entry.Unfinished = s.verdict.Health == v1alpha1.HealthUnavailable || !s.verdict.Ready() && !expires
 			}
 			if s.verdict.Ready() && s.verdict.Reason != "" {
 				r.notice("%s: %s", s.ID, s.verdict.Reason)
@@ -180,6 +181,9 @@ func (r *run) outcome() *Result {
 	result := r.result()
 	if !r.opts.NoWait && !r.target.deleting {
 		result.Health = r.health()
+	}
+	if result.Health == v1alpha1.HealthReady && r.prunePending() {
+		result.Health = v1alpha1.HealthUpdating // as Status has it
 	}
 	return result
 }

@@ -61,6 +61,9 @@ func (s *step) explain(err error) error {
 		for _, cause := range causes {
 			faults = append(faults, strings.TrimPrefix(cause.Field+": "+cause.Message, ": "))
 		}
+		if strings.Contains(err.Error(), `Invalid value: "null"`) {
+			faults = append(faults, "remove the keys that have no value")
+		}
 		err = errors.New("the server rejects it: " + strings.Join(faults, "; "))
 	}
 	if s.ID.GroupKind() == object.Secret {

@@ -275,11 +275,29 @@ func TestConfigFrozenByHandIsNotRecreated(t *testing.T) {
 func TestOwnerOfOtherDataIsKept(t *testing.T) {
 	w := newWorld(t)
 	stays := configMap("stays", "")
-	w.apply(stays, configMap("issuer", ""), `{apiVersion: `+rbac+`, kind: ClusterRole, metadata: {name: $NS}}`)
+	w.apply(stays, configMap("issuer", ""), `{apiVersion: `+rbac+`, kind: ClusterRole, metadata: {name: $NS}}`, namespace("$NS-parent"))
 	w.create(
+		withMeta(namespace("$NS-child"), `ownerReferences: [{apiVersion: v1, kind: Namespace, name: $NS-parent, uid: `+w.uid("Namespace/$NS-parent")+`}]`),
 		withMeta(secret("key", ""), `annotations: {fitout.dev/holds-data: "true"}, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: issuer, uid: `+w.uid("ConfigMap/issuer")+`}]`),
 		withMeta(namespace("$NS-tenant"), `ownerReferences: [{apiVersion: `+rbac+`, kind: ClusterRole, name: $NS, uid: `+w.uid("ClusterRole/$NS")+`}]`))
-	w.converges(list(stays), "kept ConfigMap/issuer", "kept ClusterRole/$NS")
+	w.converges(list(stays), "kept ConfigMap/issuer", "kept ClusterRole/$NS", "kept Namespace/$NS-parent")
+}
+
+func TestOwnerOfADeclaredObjectIsKept(t *testing.T) {
+	w := newWorld(t)
+	stays := configMap("stays", "")
+	w.apply(stays, configMap("parent", ""))
+	child := withMeta(configMap("child", ""), "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: parent, uid: "+w.uid("ConfigMap/parent")+"}]")
+	w.with(deleteData).converges(list(stays, child), "created ConfigMap/child", "kept ConfigMap/parent")
+}
+
+func TestLikelyOwnerIsKeptIfItsDependentsAreOutOfSight(t *testing.T) {
+	w := newWorld(t).asUser("dev", `{apiGroups: [apps], resources: [statefulsets], verbs: [get, create, patch, delete]},
+		{apiGroups: [""], resources: [persistentvolumeclaims, configmaps], verbs: [list]}`)
+	w.apply(workload{kind: "StatefulSet", name: "db"}.String())
+	result := w.uninstall()
+	w.changed(result, "kept StatefulSet/db")
+	w.says(result.Changes[0].Note, `cannot list resource "secrets"`)
 }
 
 func TestScalingDownDeletesNoClaimUnasked(t *testing.T) {
@@ -288,7 +306,8 @@ func TestScalingDownDeletesNoClaimUnasked(t *testing.T) {
 		volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]`}.String()
 	w.apply(db)
 	w.edit("StatefulSet/db", `{spec: {replicas: 2}}`)
-	w.refuses(list(db), "scaling it from 2 to 1 would delete claims", "--delete-data")
+	w.refuses(list(db), "it would drop some of the pods 0 to 1", "--delete-data")
+	w.refuses(list(strings.Replace(db, "replicas: 1", "replicas: 2, ordinals: {start: 1}", 1)), "it would drop some of the pods 0 to 1")
 	w.with(deleteData).converges(list(db), "repaired StatefulSet/db")
 }
 
@@ -325,6 +344,7 @@ func TestPodsReplacedByHandKeepTheirConfig(t *testing.T) {
 	}
 	w.apply(db("conf-1", "")...)
 	w.changed(w.apply(db("conf-2", "app:crash")...), "created ConfigMap/conf-2", "updated StatefulSet/db", "held ConfigMap/conf-1")
+	w.says(w.condition("Ready"), "False", "PrunePending")
 	w.remove("Pod/db-0")
 	w.eventually("the crash shows", func() bool { return strings.Contains(w.status().Objects[1].Reason, "exited with code 1") })
 }

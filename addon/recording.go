@@ -13,8 +13,11 @@ import (
 	"github.com/fitout-dev/fitout/api/v1alpha1"
 )
 
-// maxMessage bounds a condition's message.
-const maxMessage = 2000
+const (
+	// maxMessage bounds a condition's message.
+	maxMessage   = 2000
+	stillToPrune = "objects that are not declared any more are still to be deleted"
+)
 
 // recordIntent saves the target revision, and names every object that the run
 // may create, adopt or delete, before it touches any.
@@ -96,7 +99,7 @@ func (r *run) applied() bool {
 func (r *run) setStatus(failure error) {
 	message := ""
 	if failure != nil {
-		message = failure.Error()
+		message = strings.ReplaceAll(failure.Error(), "\n", "; ")
 		message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
 	}
 	status := &r.record.Status
@@ -112,7 +115,7 @@ func (r *run) setStatus(failure error) {
 	case broke:
 		set(v1alpha1.ConditionApplied, metav1.ConditionFalse, v1alpha1.ReasonFailed, message)
 	case r.prunePending():
-		set(v1alpha1.ConditionApplied, metav1.ConditionFalse, v1alpha1.ReasonPrunePending, "objects that are not declared any more are still to be deleted")
+		set(v1alpha1.ConditionApplied, metav1.ConditionFalse, v1alpha1.ReasonPrunePending, stillToPrune)
 	default:
 		set(v1alpha1.ConditionApplied, metav1.ConditionTrue, v1alpha1.ReasonSucceeded, "")
 	}
@@ -123,6 +126,8 @@ func (r *run) setStatus(failure error) {
 		set(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonUnhealthy, message)
 	case r.opts.NoWait:
 		set(v1alpha1.ConditionReady, metav1.ConditionUnknown, v1alpha1.ReasonNotAwaited, "")
+	case r.prunePending():
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonPrunePending, stillToPrune)
 	default:
 		set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonSucceeded, "")
 	}

@@ -32,14 +32,9 @@ func (r *run) planRecreation(ctx context.Context, s *step, live *unstructured.Un
 	case !disposable(body, live) && body.GetAnnotations()[v1alpha1.AnnotationRecreate] != "true":
 		return refusal(fmt.Sprintf(`%s; undo the change, or annotate the object with %s: "true" to have it deleted and created again`, cause, v1alpha1.AnnotationRecreate))
 	}
-	loss, err := r.lossByRecreation(ctx, s)
-	if i := slices.IndexFunc(s.Ignore, func(p fields.Path) bool { return p.Differs(live, body) }); i >= 0 && object.IsConfig(s.ID.GroupKind()) {
-		loss = "the ignored " + s.Ignore[i].String() + " has a value of its own"
-	}
-	if err != nil {
+	if loss, err := r.lossByRecreation(ctx, s); err != nil {
 		return err
-	}
-	if loss != "" && !r.opts.DeleteData {
+	} else if loss != "" {
 		return refusal(fmt.Sprintf("%s, and %s; undo the change, or pass --delete-data to lose that", cause, loss))
 	}
 	s.todo, s.replace, s.contentMoves = true, true, true
@@ -47,9 +42,19 @@ func (r *run) planRecreation(ctx context.Context, s *step, live *unstructured.Un
 	return nil
 }
 
+// lossByRecreation returns what recreating the object would lose without leave, or "".
 func (r *run) lossByRecreation(ctx context.Context, s *step) (string, error) {
 	if r.opts.DeleteData {
 		return "", nil
+	}
+	if object.IsConfig(s.ID.GroupKind()) && len(s.Ignore) > 0 {
+		live, err := r.client.Get(ctx, s.resource, s.ID)
+		if err != nil {
+			return "", kube.IgnoreNotFound(err)
+		}
+		if i := slices.IndexFunc(s.Ignore, func(p fields.Path) bool { return p.Differs(live, s.Decode()) }); i >= 0 {
+			return "the ignored " + s.Ignore[i].String() + " has a value of its own", nil
+		}
 	}
 	g := &guard.Guard{Client: r.client, Kinds: r.kinds}
 	return g.Loss(ctx, s.ID, s.live)
@@ -58,12 +63,19 @@ func (r *run) lossByRecreation(ctx context.Context, s *step) (string, error) {
 // lossByScaling returns a refusal if the change would have a StatefulSet's
 // controller delete claims.
 func lossByScaling(live, after *unstructured.Unstructured) error {
-	from, to := object.Int(live.Object, "spec", "replicas"), object.Int(after.Object, "spec", "replicas")
-	if live.GroupVersionKind().GroupKind() != object.StatefulSet || to >= from || len(object.Maps(after.Object, "spec", "volumeClaimTemplates")) == 0 ||
+	if live.GroupVersionKind().GroupKind() != object.StatefulSet || len(object.Maps(after.Object, "spec", "volumeClaimTemplates")) == 0 ||
 		object.String(after.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") != "Delete" {
 		return nil
 	}
-	return refusal(fmt.Sprintf("scaling it from %d to %d would delete claims, by its retention policy; declare %d replicas, or pass --delete-data to lose them", from, to, from))
+	ordinals := func(u *unstructured.Unstructured) (first, end int64) {
+		first = object.Int(u.Object, "spec", "ordinals", "start")
+		return first, first + object.Int(u.Object, "spec", "replicas")
+	}
+	first, end := ordinals(live)
+	if newFirst, newEnd := ordinals(after); first == end || newFirst <= first && end <= newEnd {
+		return nil
+	}
+	return refusal(fmt.Sprintf("it would drop some of the pods %d to %d, and by its retention policy their claims; keep them, or pass --delete-data to lose those", first, end-1))
 }
 
 // disposable reports whether replacing is the normal way to change an object.

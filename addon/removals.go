@@ -21,6 +21,7 @@ func (m *removal) open() bool { return m.change.Action == Deleted && !m.forget }
 
 // planRemovals decides the fate of each object that is no longer declared.
 func (r *run) planRemovals(ctx context.Context) error {
+	dependents := r.dependents()
 	for _, m := range r.removals {
 		switch {
 		case m.err != nil:
@@ -36,8 +37,8 @@ func (r *run) planRemovals(ctx context.Context) error {
 		default:
 			m.change.Action = Deleted
 			m.entry.State, m.entry.UID, m.entry.DeleteData, m.entry.Reason = plan.Leaving, m.live.UID, r.opts.DeleteData, ""
-			if user := r.stillUsedBy(m.entry.ID); user != nil {
-				m.keep("the add-on still has "+user.ID.String(), "")
+			if dependent, needed := dependents[m.entry.ID]; needed {
+				m.keep("the add-on still has "+dependent.String(), "")
 			}
 		}
 	}
@@ -57,17 +58,19 @@ func (r *run) planRemovals(ctx context.Context) error {
 	})
 }
 
-// stillUsedBy returns a declared object that would go with a namespace or a CRD, or nil.
-func (r *run) stillUsedBy(id object.ID) *step {
-	if kind := id.GroupKind(); kind != object.Namespace && kind != object.CRD {
-		return nil
-	}
-	for _, s := range r.steps {
-		if namespaceOf(s.ID) == id || object.NewID(object.CRD, "", s.resource.CRDName()) == id {
-			return s
+// dependents maps each namespace, CRD and owner to one declared object that
+// would be deleted with it.
+func (r *run) dependents() map[object.ID]object.ID {
+	found := make(map[object.ID]object.ID)
+	for _, s := range slices.Backward(r.steps) { // so that the first is the one named
+		found[namespaceOf(s.ID)] = s.ID
+		found[object.NewID(object.CRD, "", s.resource.CRDName())] = s.ID
+		for _, owner := range s.Owners { // in the same namespace, or in none
+			found[object.NewID(kube.OwnerKind(owner), s.ID.Namespace, owner.Name)] = s.ID
+			found[object.NewID(kube.OwnerKind(owner), "", owner.Name)] = s.ID
 		}
 	}
-	return nil
+	return found
 }
 
 func (m *removal) keep(reason, remedy string) {

@@ -63,7 +63,7 @@ type step struct {
 	live      *plan.Live // nil while the object does not exist
 	change    Change
 	verdict   health.Verdict
-	jobSeenAt string // the resourceVersion at which a Job was last judged
+	jobSeenAt string // the resourceVersion at which a Job was last written or judged
 
 	todo       bool      // it is yet to be written
 	err        error     // why it was refused or failed

@@ -131,7 +131,7 @@ func (r *run) observe(ctx context.Context) error {
 		defer mu.Unlock()
 		maps.Copy(found, some)
 		if kube.SilentConversion(err) { // which this very run may be the cure for
-			unreadable[resource.GroupKind()], err = err, nil
+			unreadable[resource.GroupKind()], err = fmt.Errorf("%w; mend that webhook, or the CRD's conversion", err), nil
 		}
 		return err
 	})

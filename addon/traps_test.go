@@ -355,13 +355,15 @@ func TestNullsAreNotValues(t *testing.T) {
 	w := newWorld(t)
 	objects := list(volume, strings.Replace(claim("data"), "spec: {", "spec: {volumeName: null, ", 1), workload{spec: "replicas: null"}.String(),
 		`{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}, imagePullSecrets: null}`,
-		`{apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {}}`, configMap("conf", "empty: null"))
+		`{apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {}}`, configMap("conf", "empty: null"),
+		strings.Replace(service("web", "{port: 80}"), "app: web", "app: web, tier: null", 1))
 	w.apply(objects...)
 	w.scale("Deployment/web", "3")
 	w.edit("ServiceAccount/robot", `{imagePullSecrets: [{name: mine}]}`)
 	w.edit("Secret/tls", `{stringData: {tls.crt: issued}}`)
 	w.settled(objects...)
 	w.has("ConfigMap/conf", ".data", `{"empty":""}`)
+	w.has("Service/web", ".spec.selector", `{"app":"web","tier":""}`)
 }
 
 func TestDumpedObjects(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/fitout-dev/fitout/addon/internal/kube"
 	"github.com/fitout-dev/fitout/addon/internal/plan"
 	"github.com/fitout-dev/fitout/api/v1alpha1"
+	"github.com/fitout-dev/fitout/internal/object"
 )
 
 const (
@@ -95,7 +96,7 @@ func (r *run) passGates(ctx context.Context, steps []*step) ([]*step, error) {
 	gates := make(map[*step]bool)
 	for _, s := range steps {
 		for _, id := range s.Gates {
-			if gate := r.byID[id]; !gate.todo && !gate.verdict.Ready() {
+			if gate := r.byID[id]; !gate.verdict.Ready() {
 				gates[gate] = true
 			}
 		}
@@ -106,7 +107,7 @@ func (r *run) passGates(ctx context.Context, steps []*step) ([]*step, error) {
 	return filter(steps, func(s *step) bool {
 		for _, id := range s.Gates {
 			switch gate := r.byID[id]; {
-			case !gates[gate] || gate.verdict.Ready():
+			case gate.verdict.Ready():
 			case gate.verdict.Failed:
 				r.fail(s, fmt.Errorf("it is not applied, as %s", gate.status()))
 				return false
@@ -181,7 +182,9 @@ func (r *run) write(ctx context.Context, s *step) error {
 			return err
 		}
 	}
-	s.entry.Unfinished = false
+	if s.ID.GroupKind() == object.Job {
+		s.entry.Unfinished, s.jobSeenAt = false, written.ResourceVersion
+	}
 	r.settle(s, plan.Observe(written))
 	return nil
 }

@@ -121,7 +121,10 @@ func checkStrings(path string, value any, allowNull bool) error {
 		return fmt.Errorf("%s is not a map", path)
 	}
 	for _, key := range slices.Sorted(maps.Keys(m)) {
-		if _, ok := m[key].(string); !ok && (m[key] != nil || !allowNull) {
+		switch _, isString := m[key].(string); {
+		case m[key] == nil && !allowNull:
+			return fmt.Errorf("%s[%q] has no value; give it one, or remove it", path, key)
+		case m[key] != nil && !isString:
 			return fmt.Errorf("%s[%q] is not a string; put it in quotes", path, key)
 		}
 	}

@@ -43,7 +43,7 @@ func TestUniqueChecksEachObject(t *testing.T) {
 		{"slash", configMap + "metadata: {name: a/b}", `ConfigMap: metadata.name "a/b" may not contain '/'`},
 		{"dots", configMap + "metadata: {name: a, namespace: ..}", `ConfigMap: metadata.namespace ".." may not be '..'`},
 		{"numeric label", configMap + "metadata: {name: a, namespace: ns, labels: {v: 1}}", `ConfigMap ns/a: metadata.labels["v"] is not a string`},
-		{"null annotation", configMap + "metadata: {name: a, annotations: {v: null}}", `ConfigMap a: metadata.annotations["v"] is not a string`},
+		{"null annotation", configMap + "metadata: {name: a, annotations: {v: null}}", `ConfigMap a: metadata.annotations["v"] has no value`},
 		{"labels as a list", configMap + "metadata: {name: a, labels: [v]}", "ConfigMap a: metadata.labels is not a map"},
 
 		{"Secret", secret + `data: {a: aGk=, b: null, wrapped: "aG\nk="}, stringData: {c: hunter2, d: null}`, ""},

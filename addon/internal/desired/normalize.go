@@ -82,9 +82,12 @@ func dropNulls(node any) {
 	switch node := node.(type) {
 	case map[string]any:
 		for key, value := range node {
-			if value == nil {
+			switch {
+			case value == nil:
 				delete(node, key)
-			} else if key != "openAPIV3Schema" { // its defaults are custom resources' values
+			case key == "openAPIV3Schema": // its defaults are custom resources' values
+			case key == "matchLabels" || key == "selector" || key == "nodeSelector": // without a term it would match more
+			default:
 				dropNulls(value)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fitout-dev/fitout/addon/internal/plan"
 	"github.com/fitout-dev/fitout/internal/object"
 )
 
@@ -16,26 +17,25 @@ func (s *Set) linkWebhooks(objects []object.Object) {
 	for _, o := range s.Objects {
 		byID[o.ID] = o
 	}
-	gates := make(map[*CRD][]object.ID)
+	needs, gates := make(map[*CRD][]object.ID), make(map[*CRD][]object.ID)
 	for _, o := range objects {
 		caller, webhooks := byID[object.IDOf(o.Unstructured)], admissionWebhooks(o.Unstructured)
 		for _, webhook := range webhooks {
 			s.Webhooks = append(s.Webhooks, object.String(webhook, "name"))
 		}
 		for i, client := range clientConfigs(o.Unstructured) {
-			service := byID[object.NewID(object.Service, object.String(client, "service", "namespace"), object.String(client, "service", "name"))]
-			if service == nil {
-				continue
+			var backends []object.ID
+			if service := byID[object.NewID(object.Service, object.String(client, "service", "namespace"), object.String(client, "service", "name"))]; service != nil {
+				backends = append([]object.ID{service.ID}, selected(service.Decode(), objects)...)
 			}
-			backends := selected(service.Decode(), objects)
 			// A webhook whose server could not even be written must not be registered.
 			// It cannot wait for the server to be ready: many first edit their webhook.
-			if caller.Stage > service.Stage {
-				caller.Needs = slices.Concat(caller.Needs, []object.ID{service.ID}, backends)
+			if caller.Stage == plan.Extensions {
+				caller.Needs = append(caller.Needs, backends...)
 			}
 			for kind, crd := range s.CRDs {
-				if crd.ID == caller.ID || webhooks != nil && intercepts(webhooks[i], kind.Group, crd.Plural) {
-					gates[crd] = append(gates[crd], backends...)
+				if crd.ID == caller.ID && client != nil || webhooks != nil && intercepts(webhooks[i], kind.Group, crd.Plural) {
+					needs[crd], gates[crd] = append(needs[crd], caller.ID), append(gates[crd], backends...)
 				}
 			}
 		}
@@ -43,6 +43,7 @@ func (s *Set) linkWebhooks(objects []object.Object) {
 	for _, o := range s.Objects {
 		if crd := s.CRDs[o.ID.GroupKind()]; crd != nil {
 			o.Gates = append([]object.ID{crd.ID}, gates[crd]...)
+			o.Needs = slices.Concat(o.Needs, needs[crd], gates[crd])
 		}
 	}
 }

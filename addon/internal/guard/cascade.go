@@ -20,7 +20,7 @@ import (
 type dependents struct {
 	// byOwner has, for each direct or indirect owner of data, one such object.
 	byOwner map[types.UID]object.ID
-	// blind is why claims could not be listed, or their owners read.
+	// blind is why some of that could not be listed, or its owners read.
 	blind error
 }
 
@@ -70,11 +70,10 @@ func (g *Guard) findDependents(ctx context.Context, namespace string) (dependent
 			}
 			return true
 		})
-		switch {
-		case !apierrors.IsForbidden(err) && err != nil:
-			return found, err
-		case kind == object.Claim:
+		if apierrors.IsForbidden(err) {
 			found.blind = err
+		} else if err != nil {
+			return found, err
 		}
 	}
 	for ; len(queue) > 0; queue = queue[1:] {

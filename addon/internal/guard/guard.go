@@ -33,7 +33,7 @@ type Guard struct {
 // that a dead API cannot answer, counts as a loss. Other failures are errors.
 func (g *Guard) Loss(ctx context.Context, id object.ID, live *plan.Live) (string, error) {
 	loss, err := g.loss(ctx, id, live)
-	if _, down := errors.AsType[kube.DownError](err); down || apierrors.IsForbidden(err) {
+	if _, down := errors.AsType[kube.DownError](err); down || apierrors.IsForbidden(err) || kube.SilentConversion(err) {
 		return fmt.Sprintf("what it holds cannot be checked (%v)", err), nil
 	}
 	if err != nil {
@@ -42,14 +42,17 @@ func (g *Guard) Loss(ctx context.Context, id object.ID, live *plan.Live) (string
 	return loss, nil
 }
 
-func (g *Guard) loss(ctx context.Context, id object.ID, live *plan.Live) (string, error) {
+func (g *Guard) loss(ctx context.Context, id object.ID, live *plan.Live) (loss string, err error) {
 	switch kind := id.GroupKind(); {
 	case live.HoldsData || slices.Contains(dataKinds, kind):
-		return "it holds data", nil
+		loss = "it holds data"
 	case kind == object.CRD:
-		return g.instances(ctx, id)
+		loss, err = g.instances(ctx, id)
 	case kind == object.Namespace:
-		return g.contents(ctx, id.Name)
+		loss, err = g.contents(ctx, id.Name)
+	}
+	if loss != "" || err != nil {
+		return loss, err
 	}
 	return g.cascade(ctx, id, live.UID)
 }

@@ -94,7 +94,7 @@ func ofJob(u *unstructured.Unstructured) Verdict {
 	case condition(u, "Complete")["status"] == "True":
 		return Verdict{Health: v1alpha1.HealthReady}
 	case u.GetDeletionTimestamp() != nil:
-		return Verdict{Health: v1alpha1.HealthMissing, Reason: "it was deleted before it finished", Failed: true}
+		return Verdict{Health: v1alpha1.HealthUnavailable, Reason: "it was deleted before it finished", Failed: true}
 	case object.Bool(u.Object, "spec", "suspend"):
 		return Verdict{Health: v1alpha1.HealthReady, Reason: "it is suspended"}
 	}
