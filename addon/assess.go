@@ -150,7 +150,7 @@ func (r *run) lastWord(ctx context.Context, s *step) (health.Verdict, error) {
 	case kube.Outage(err):
 		return health.Verdict{}, err
 	case err != nil:
-		return health.Verdict{Health: v1alpha1.HealthMissing, Reason: "it deleted itself, and how it ended cannot be read: " + err.Error(), Failed: true}, nil
+		return health.Verdict{Health: v1alpha1.HealthMissing, Reason: fmt.Sprint("it deleted itself, and how it ended cannot be read: ", err), Failed: true}, nil
 	}
 	last.SetDeletionTimestamp(new(metav1.Now()))
 	return health.Of(last), nil
