@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -43,7 +44,7 @@ func (r *run) prune(ctx context.Context) error {
 
 // recheck asks the guard again. The plan may be minutes old by now.
 func (r *run) recheck(ctx context.Context, removals []*removal) error {
-	found, err := r.findLive(ctx, byResource(removals), true)
+	found, err := r.findRemovals(ctx, removals, true)
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,7 @@ func (m *removal) fail(err error) { m.err, m.change.Action, m.change.Note = err,
 // awaitDeletion forgets each object once it is seen to be gone.
 func (r *run) awaitDeletion(ctx context.Context, removals []*removal, lookOnce bool) error {
 	err := r.client.Await(ctx, r.selector(), func() map[kube.Resource][]object.ID { return byResource(removals) }, func(ctx context.Context) (bool, error) {
-		found, err := r.findLive(ctx, byResource(removals), false)
+		found, err := r.findRemovals(ctx, removals, false)
 		if err != nil {
 			return false, err
 		}
@@ -177,6 +178,20 @@ func (r *run) removalErrors() error {
 		}
 	}
 	return join(errs)
+}
+
+// findRemovals is findLive for removals of any kinds. A rank has few kinds, so
+// they are read in turn.
+func (r *run) findRemovals(ctx context.Context, removals []*removal, labelled bool) (map[object.ID]*plan.Live, error) {
+	found := make(map[object.ID]*plan.Live)
+	for resource, ids := range byResource(removals) {
+		some, err := r.findLive(ctx, resource, ids, labelled)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(found, some)
+	}
+	return found, nil
 }
 
 func byResource(removals []*removal) map[kube.Resource][]object.ID {

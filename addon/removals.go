@@ -21,6 +21,9 @@ func (m *removal) open() bool { return m.change.Action == Deleted && !m.forget }
 
 // planRemovals decides the fate of each object that is no longer declared.
 func (r *run) planRemovals(ctx context.Context) error {
+	if len(r.removals) == 0 {
+		return nil
+	}
 	dependents := r.dependents()
 	for _, m := range r.removals {
 		switch {

@@ -126,7 +126,7 @@ func (r *run) observe(ctx context.Context) error {
 	var mu sync.Mutex
 	found, unreadable := make(map[object.ID]*plan.Live), make(map[schema.GroupKind]error)
 	err := kube.Each(ctx, slices.Collect(maps.Keys(sought)), func(ctx context.Context, resource kube.Resource) error {
-		some, err := r.findLive(ctx, map[kube.Resource][]object.ID{resource: sought[resource]}, recorded[resource])
+		some, err := r.findLive(ctx, resource, sought[resource], recorded[resource])
 		mu.Lock()
 		defer mu.Unlock()
 		maps.Copy(found, some)
@@ -147,27 +147,21 @@ func (r *run) observe(ctx context.Context) error {
 	return err
 }
 
-// findLive reads objects' metadata. labelled says whether they are likely to
-// bear the add-on's labels.
-func (r *run) findLive(ctx context.Context, sought map[kube.Resource][]object.ID, labelled bool) (map[object.ID]*plan.Live, error) {
-	var mu sync.Mutex
+// findLive reads the metadata of objects of one resource. labelled says whether
+// they are likely to bear the add-on's labels.
+func (r *run) findLive(ctx context.Context, resource kube.Resource, ids []object.ID, labelled bool) (map[object.ID]*plan.Live, error) {
+	hint := ""
+	if labelled {
+		hint = r.selector()
+	}
 	found := make(map[object.ID]*plan.Live)
-	err := kube.Each(ctx, slices.Collect(maps.Keys(sought)), func(ctx context.Context, resource kube.Resource) error {
-		hint := ""
-		if labelled {
-			hint = r.selector()
-		}
-		err := r.client.ReadMetadata(resource).Find(ctx, sought[resource], hint, func(id object.ID, m *metav1.PartialObjectMetadata) {
-			mu.Lock()
-			defer mu.Unlock()
-			found[id] = plan.Observe(m)
-		})
-		if err != nil {
-			return advise(fmt.Errorf("reading %s: %w", resource.GroupResource(), err))
-		}
-		return nil
+	err := r.client.ReadMetadata(resource).Find(ctx, ids, hint, func(id object.ID, m *metav1.PartialObjectMetadata) {
+		found[id] = plan.Observe(m)
 	})
-	return found, err
+	if err != nil {
+		return found, advise(fmt.Errorf("reading %s: %w", resource.GroupResource(), err))
+	}
+	return found, nil
 }
 
 // findOptional reads cluster-scoped objects that a user with narrow rights may
@@ -181,7 +175,7 @@ func (r *run) findOptional(ctx context.Context, kind schema.GroupKind, names []s
 	for _, name := range names {
 		ids = append(ids, object.NewID(kind, "", name))
 	}
-	found, err := r.findLive(ctx, map[kube.Resource][]object.ID{resource: ids}, false)
+	found, err := r.findLive(ctx, resource, ids, false)
 	if apierrors.IsForbidden(err) {
 		return nil, nil
 	}

@@ -48,16 +48,18 @@ func (a *app) delete(ctx context.Context, names []string, options addon.Options,
 	if err != nil {
 		return err
 	}
-	// All are planned first, so that a mistyped name deletes none of the others.
-	preview := options
-	preview.DryRun = true
-	for _, name := range names {
-		result, err := engine.Delete(ctx, name, preview)
-		if result == nil {
-			return err
-		}
-		if options.DryRun || !yes {
-			a.out.printPlan(name, result)
+	// Several are planned first, so that a mistyped name deletes none of the others.
+	if show := options.DryRun || !yes; show || len(names) > 1 {
+		preview := options
+		preview.DryRun = true
+		for _, name := range names {
+			result, err := engine.Delete(ctx, name, preview)
+			if result == nil {
+				return err
+			}
+			if show {
+				a.out.printPlan(name, result)
+			}
 		}
 	}
 	if options.DryRun {
